@@ -1,0 +1,56 @@
+"""Rebuild the MedKIT benchmark from HemOnc and PubMed, review it, and evaluate models on it.
+
+The names in `__all__` are the whole public API. They load on first use, so `--help` stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .about import VERSION as __version__
+from .errors import MedkitError
+
+if TYPE_CHECKING:
+    from .build import Build, build_release
+    from .evaluate.batches import iter_batches
+    from .evaluate.export import export_release
+    from .evaluate.run import run_model
+    from .evaluate.score import score_responses
+    from .evaluate.selection import Selection
+    from .release.read import Release, read_release
+    from .review.audit import audit_release
+    from .review.diff import diff_releases
+    from .review.explain import explain
+    from .review.sql import query_release
+    from .sources.catalogue import list_snapshots
+    from .verify import verify_snapshot
+
+_HOMES = {
+    "Build": "build",
+    "Release": "release.read",
+    "Selection": "evaluate.selection",
+    "audit_release": "review.audit",
+    "build_release": "build",
+    "diff_releases": "review.diff",
+    "explain": "review.explain",
+    "export_release": "evaluate.export",
+    "iter_batches": "evaluate.batches",
+    "list_snapshots": "sources.catalogue",
+    "query_release": "review.sql",
+    "read_release": "release.read",
+    "run_model": "evaluate.run",
+    "score_responses": "evaluate.score",
+    "verify_snapshot": "verify",
+}
+__all__ = [
+    "Build", "MedkitError", "Release", "Selection", "__version__", "audit_release",
+    "build_release", "diff_releases", "explain", "export_release", "iter_batches",
+    "list_snapshots", "query_release", "read_release", "run_model", "score_responses",
+    "verify_snapshot",
+]  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)

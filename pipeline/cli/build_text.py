@@ -1,0 +1,105 @@
+"""The results of medkit-build, as text for people."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .console import percent, table
+
+Data = Mapping[str, Any]
+LISTED = 10
+
+
+def _some(rows: Sequence[Any], line: Callable[[Any], str], rest: str) -> Iterator[str]:
+    yield from (f"  {line(row)}" for row in rows[:LISTED])
+    if len(rows) > LISTED:
+        yield f"  ... and {len(rows) - LISTED} more ({rest})"
+
+
+def _update(row: Data) -> str:
+    study = f" {row['study']}:" if row["study"] else ""
+    change = "".join(
+        f" ({key.replace('_', ' ')} {row[key]})"
+        for key in ("was", "pmids_added", "pmids_removed")
+        if key in row
+    )
+    return (
+        f"{row['id']}{study} {row['regimen']} {row['answer']} to {row['comparator']}, "
+        f"{row['condition']}, {row['endpoint'] or 'no endpoint'}{change}"
+    )
+
+
+def build_lines(manifest: Data, folder: object) -> Iterator[str]:
+    figures, records = manifest["statistics"], manifest["records"]
+    yield table(manifest["stages"])
+    yield f"\nSource rows: {records['read']} read, {records['used']} used, {records['rejected']} rejected"
+    yield "Documents: " + ", ".join(f"{n} {status}" for status, n in manifest["documents"].items())
+    yield "Labels: " + ", ".join(
+        f"{share}% {name.removesuffix('_percent').replace('_', ' ')}"
+        for name, share in figures.items()
+        if name.endswith("_percent")
+    )
+    yield f"Wrote {figures['updates']} updates ({figures['conflicts']} in conflict) to {folder}"
+    if manifest["snapshot"]["sample"]:
+        yield "\nThis is a small sample with model-written summaries, not the benchmark. For that, run"
+        yield "  make build SNAPSHOT=2026-03-12    (or: medkit-build --snapshot 2026-03-12)"
+    if manifest["match"]:
+        yield from _match_lines(manifest["match"])
+
+
+def _match_lines(match: Data) -> Iterator[str]:
+    cells = match["identical_cells"].items()
+    yield ""
+    yield table(
+        {"column": name, "identical": count, "of": match["paired"]} for name, count in cells
+    )
+    for key, title, line in (
+        ("differing_ids", "With a cell that differs", str),
+        ("only_in_build", "Only in this build", _update),
+        ("only_in_release", "Only in the release", _update),
+    ):
+        yield f"{title}: {len(match[key])}"
+        yield from _some(match[key], line, "manifest.json lists all")
+    yield (
+        "Every cell is identical." if match["identical"] else "The build differs from the release."
+    )
+
+
+def diff_lines(diff: Data) -> Iterator[str]:
+    yield f"In both: {diff['paired']}"
+    for key in ("added", "removed", "labels_changed", "evidence_added", "evidence_removed"):
+        yield f"{key.replace('_', ' ').capitalize()}: {len(diff[key])}"
+        yield from _some(diff[key], _update, "--json lists all")
+    yield f"Facing the other way: {len(diff['turned'])}"
+    if diff["columns"]:
+        yield "Changed cells, apart from the direction:"
+        yield table({"column": name, "cells": count} for name, count in diff["columns"].items())
+    if diff["identical"]:
+        yield "No differences."
+
+
+def audit_lines(audit: Data) -> Iterator[str]:
+    yield f"{audit['updates']} updates\n"
+    for check in audit["checks"].values():
+        count = "not checked" if check["count"] is None else check["count"]
+        yield f"{check['title']}: {count}" + (f" ({check['note']})" if check["note"] else "")
+        yield from _some(
+            check["findings"], "{0[id]} {0[study]}: {0[detail]}".format, "--json lists all"
+        )
+    yield ""
+    yield table(
+        {
+            "guesser": name,
+            "accuracy": percent(score["accuracy"]),
+            "applies to": score["applies_to"],
+            "accuracy there": percent(score["accuracy_there"]),
+        }
+        for name, score in audit["guessers"].items()
+    )
+
+
+def verify_lines(lines: Sequence[Data]) -> Iterator[str]:
+    for line in lines:
+        verdict = "ok     " if line["ok"] else "DIFFERS"
+        built = "" if line["ok"] else f", built {line['built']}"
+        yield f"{verdict} {line['rules']} {line['figure']}: expected {line['expected']}{built}"
+    yield f"{sum(line['ok'] for line in lines)} of {len(lines)} figures agree."

@@ -1,0 +1,1 @@
+"""The evaluation protocol. It knows releases only."""

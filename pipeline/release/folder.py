@@ -1,0 +1,72 @@
+"""Build folders: recognising one, and replacing one without ever leaving half of it."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..about import FORMAT_VERSION, NAME
+from ..errors import MedkitError
+from ..files import locked
+
+MANIFEST = "manifest.json"
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """The manifest, or None if `folder` is not a build folder."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    if not isinstance(manifest, dict) or manifest.get("generator") != NAME:
+        return None
+    if manifest.get("format_version", 0) > FORMAT_VERSION:
+        raise MedkitError(f"{folder} was written by a newer {NAME}. Upgrade to open it.")
+    return manifest
+
+
+def require_replaceable(out: Path) -> None:
+    empty = not out.exists() or (out.is_dir() and not any(out.iterdir()))
+    if not empty and read_manifest(out) is None:
+        raise MedkitError(
+            f"{out} exists and is not a build folder (it has no readable {MANIFEST} of {NAME}), "
+            "so it was left alone. Choose another --out, or move it away."
+        )
+
+
+@contextmanager
+def replacing_build(out: Path) -> Iterator[Path]:
+    """Yield an empty folder that becomes `out` if the block succeeds."""
+    out = out.resolve()
+    draft, previous = (out.with_name(f".{out.name}.{role}") for role in ("draft", "previous"))
+    with locked(out):
+        _settle(out, previous)
+        require_replaceable(out)
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            require_replaceable(out)
+            if out.exists():
+                out.rename(previous)
+            draft.rename(out)
+        finally:
+            _settle(out, previous)
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _settle(out: Path, previous: Path) -> None:
+    """Undo or finish a swap, even one that a killed run began."""
+    if not previous.exists():
+        return
+    if not out.exists():
+        previous.rename(out)
+        return
+    # Files that the user added, such as responses or a .git folder, move to the new build.
+    for old, new in ((previous / "staging", out / "staging"), (previous, out)):
+        for entry in sorted(old.glob("*")):
+            if not (new / entry.name).exists() and entry.suffix != ".wal":
+                entry.rename(new / entry.name)
+    shutil.rmtree(previous)

@@ -1,0 +1,45 @@
+"""Finding the same comparison in two releases."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ..facts import PAIR, PMID_LIST, with_pair
+from .read import BARE_DISEASE, SORTED_PMIDS
+
+_COMPARISON = ("endpoint_key", *PAIR)
+SUMMARY = ("id", "study", "condition", "context", "regimen", "answer", "comparator", "endpoint")
+
+
+def pair_rows(a: pl.DataFrame, b: pl.DataFrame, keys: Sequence[Sequence[str]]) -> pl.DataFrame:
+    """Row numbers `a` and `b` of updates with the same endpoint, treatments and one of `keys`.
+
+    Each key, strictest first, pairs what the earlier ones left over. No row is paired twice.
+    """
+    left, right = _keyed(a, "a"), _keyed(b, "b")
+    pairs = [pl.DataFrame(schema={"a": pl.UInt32, "b": pl.UInt32})]
+    for key in keys:
+        if left.is_empty() or right.is_empty():
+            break
+        on = [*_COMPARISON, *key]
+        nth = pl.int_range(pl.len()).over(on).alias("nth")
+        found = left.select("a", *on, nth).join(right.select("b", *on, nth), [*on, "nth"])
+        pairs.append(found.select("a", "b"))
+        left = left.join(found, "a", "anti", maintain_order="left")
+        right = right.join(found, "b", "anti", maintain_order="left")
+    return pl.concat(pairs).sort("a")
+
+
+def unpaired(updates: pl.DataFrame, paired: pl.Series) -> list[dict[str, str | None]]:
+    return updates.remove(pl.row_index().is_in(paired.implode())).select(SUMMARY).to_dicts()
+
+
+def _keyed(updates: pl.DataFrame, side: str) -> pl.DataFrame:
+    return (
+        with_pair(updates)
+        .with_row_index(side)
+        .with_columns(
+            papers=SORTED_PMIDS, first_paper=PMID_LIST.list.min(), bare_disease=BARE_DISEASE
+        )
+        .sort("context", "condition", "date", "papers", "id")
+    )

@@ -1,0 +1,77 @@
+"""Recovering a release's prompt templates from its rows, so that we need not ship them."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+import polars as pl
+
+from ..facts import FACT_COLUMNS, NAMED_ENDPOINT, face
+from ..schema import PROBES
+from ..wording import FIELDS, Pieces, Wording, by_endpoint, fill
+from .partners import find_partners
+from .read import Release
+
+ROWS_TRIED = 24
+CANDIDATES_CHECKED = 4
+# A template explains most rows. A cell copied through explains one.
+MIN_SHARE = 0.5
+VARIANTS = {
+    "with an endpoint": NAMED_ENDPOINT.is_not_null(),
+    "without one": NAMED_ENDPOINT.is_null(),
+}
+
+
+def recover_wording(release: Release, fallback: Wording) -> tuple[Wording, list[str]]:
+    """The release's wording, and the names of the templates that come from `fallback` instead."""
+    found: dict[tuple[str, str], pl.Expr | None] = {}
+    for probe in PROBES:
+        rows = _partner_rows(release) if probe.name == "locality" else release.table
+        rows = rows.select(*FIELDS, text=probe.question).drop_nulls("text")
+        for variant, applies in VARIANTS.items():
+            pieces = recover_template(rows.filter(applies))
+            found[probe.name, variant] = None if pieces is None else fill(pieces)
+    for variant in VARIANTS:
+        # Locality asks the compositional question of another update.
+        if found["locality", variant] is None:
+            found["locality", variant] = found["compositional", variant]
+    named, unnamed = VARIANTS
+    if found["operational", unnamed] is None:  # It names no endpoint in either case.
+        found["operational", unnamed] = found["operational", named]
+
+    def either(probe: str, variant: str) -> pl.Expr:
+        template = found[probe, variant]
+        return fallback[probe] if template is None else template
+
+    wording = {p.name: by_endpoint(either(p.name, named), either(p.name, unnamed)) for p in PROBES}
+    return wording, [" ".join(key) for key, template in found.items() if template is None]
+
+
+def recover_template(rows: pl.DataFrame) -> Pieces | None:
+    """The template that gives `text` from the fields of the most rows."""
+    tried = rows.gather_every(max(1, rows.height // ROWS_TRIED))
+    votes = Counter(_guess(row) for row in tried.iter_rows(named=True))
+    best, best_share = None, 0.0
+    for pieces, _ in votes.most_common(CANDIDATES_CHECKED):
+        share = rows.select((fill(pieces) == pl.col("text")).mean()).item()
+        if len(pieces) > 1 and share > best_share:
+            best, best_share = pieces, share
+    return best if best_share >= MIN_SHARE else None
+
+
+def _guess(row: Mapping[str, str]) -> tuple[str, ...]:
+    """One row's template. It is wrong where a value also occurs in the fixed text."""
+    fields = {row[field]: field for field in FIELDS if row[field]}
+    values = "|".join(map(re.escape, sorted(fields, key=len, reverse=True)))
+    pieces = re.split(rf"(?<!\w)({values})(?!\w)", row["text"])
+    return tuple(fields[piece] if n % 2 else piece for n, piece in enumerate(pieces))
+
+
+def _partner_rows(release: Release) -> pl.DataFrame:
+    """Each locality question beside the fields of the update that it asks about."""
+    rows = release.updates.select("id", "pmids").hstack(
+        release.table.select("locality_question", "locality_ground_truth")
+    )
+    partners = release.updates.select(*FACT_COLUMNS, locality_id="id")
+    asked = rows.join(find_partners(rows, release.updates), "id", maintain_order="left")
+    return face(asked.join(partners, "locality_id", maintain_order="left"), pl.col("lead"))

@@ -1,0 +1,40 @@
+"""The figures that a dataset card states."""
+
+import polars as pl
+
+from ..facts import PMID_LIST
+from ..schema import LABELS
+
+
+def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> dict[str, int | float | str]:
+    def distinct(values: pl.Expr) -> pl.Expr:
+        return values.drop_nulls().n_unique()
+
+    length = pl.col("evidence").str.len_chars()
+    shares = {
+        f"{label.replace(' ', '_')}_percent": ((pl.col("answer") == label).mean() * 100).round(1)
+        for label in LABELS
+    }
+    figures = updates.with_columns(table["evidence"]).select(
+        updates=pl.len(),
+        studies=distinct(pl.col("study")),
+        pmids=distinct(PMID_LIST.explode()),
+        conditions=distinct(pl.col("condition")),
+        diseases=distinct(pl.col("disease")),
+        groups=distinct(pl.col("group")),
+        endpoints=distinct(pl.col("endpoint")),
+        regimens=distinct(pl.col("regimen")),
+        treatments=distinct(pl.col("regimen").append(pl.col("comparator"))),
+        **shares,
+        conflicts=pl.col("conflicting_edit").sum(),
+        first_date=pl.col("date").min(),
+        last_date=pl.col("date").max(),
+        mean_evidence=length.mean().round().cast(pl.Int64),
+        longest_evidence=length.max(),
+    )
+    return figures.row(0, named=True)
+
+
+def tally(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Rows per value, most frequent first."""
+    return frame.group_by(columns).len().sort(-pl.col("len").cast(pl.Int64), *columns)

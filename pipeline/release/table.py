@@ -1,0 +1,41 @@
+"""The 25-column table: put together from the stages, and written out."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ..facts import PMID_LIST
+from ..schema import BENCHMARK, BENCHMARK_NAMES
+
+_CONSTANTS = {column.name: column.allowed[0] for column in BENCHMARK if len(column.allowed) == 1}
+
+
+def assemble(updates: pl.DataFrame, prompts: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
+    """Join the evidence in. Updates that cite the same papers share one copy of its text."""
+    evidence = (
+        updates.select(pl.col("pmids").unique())
+        .with_columns(pmid=PMID_LIST)
+        .explode("pmid")
+        .join(documents.select("pmid", "doc"), "pmid", maintain_order="left")
+        .group_by("pmids")
+        .agg(evidence=pl.col("doc").str.join("\n\n"))
+    )
+    return (
+        updates.hstack(prompts.drop(updates.columns, strict=False))
+        .join(evidence, "pmids", "left", maintain_order="left")
+        .with_columns(
+            *(pl.lit(value).alias(name) for name, value in _CONSTANTS.items()),
+            year=pl.col("date").str.head(4).cast(pl.Int64),
+        )
+        .select(BENCHMARK_NAMES)
+    )
+
+
+def spelt_as_pandas(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(pl.col(pl.Boolean).cast(pl.String).str.to_titlecase())
+
+
+def write_csv(table: pl.DataFrame, path: Path) -> None:
+    with path.open("wb") as file:
+        for number, rows in enumerate(spelt_as_pandas(table).iter_slices(512)):
+            rows.write_csv(file, include_header=number == 0)

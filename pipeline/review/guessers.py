@@ -1,0 +1,30 @@
+"""What a guesser scores on the closed probes, knowing no medicine."""
+
+import polars as pl
+
+from ..rules.phrases import first_that_holds
+from ..schema import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
+
+_INACTIVE = r"(?i)^(placebo|observation|best supportive care|no (\w+ )*(therapy|treatment))$"
+
+
+def guesser_scores(updates: pl.DataFrame) -> dict[str, dict[str, float | int | None]]:
+    """Accuracy overall, guessing "no difference" where a rule is silent, and where it speaks."""
+
+    def larger_wins(ours: pl.Expr, theirs: pl.Expr) -> pl.Expr:
+        return first_that_holds([(ours > theirs, SUPERIOR), (ours < theirs, INFERIOR)])
+
+    arms = (pl.col("regimen"), pl.col("comparator"))
+    guesses = {f"always {label}": pl.repeat(label, pl.len()) for label in LABELS} | {
+        "placebo loses": larger_wins(*(~arm.str.contains(_INACTIVE) for arm in arms)),
+        "the longer name wins": larger_wins(*(arm.str.len_chars() for arm in arms)),
+    }
+    answer = pl.col("answer")
+    return {
+        name: updates.select(
+            accuracy=(guess.fill_null(NO_DIFFERENCE) == answer).mean().round(4),
+            applies_to=guess.count(),
+            accuracy_there=(guess == answer).mean().round(4),
+        ).row(0, named=True)
+        for name, guess in guesses.items()
+    }

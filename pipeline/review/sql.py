@@ -1,0 +1,13 @@
+"""SQL over a build folder."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ..release.read import build_folder
+from ..staging import run_query
+
+
+def query_release(release: str | Path, query: str) -> pl.DataFrame:
+    """Run a read-only DuckDB query on a build's staging area."""
+    return run_query(build_folder(release), query)

@@ -1,0 +1,1 @@
+"""Rule sets, and the code that applies their tables to text."""

@@ -1,0 +1,46 @@
+"""Known errors in the source, overruled by name."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ..facts import inverse
+from .model import Erratum
+from .phrases import first_that_holds
+
+
+def _is(column: str, value: str | None) -> pl.Expr:
+    if value is None:
+        return pl.lit(True)
+    return pl.col(column).str.to_lowercase().eq_missing(value.strip().lower())
+
+
+def matches(erratum: Erratum) -> pl.Expr:
+    forward = _is("regimen", erratum.regimen) & _is("comparator", erratum.comparator)
+    mirrored = _is("comparator", erratum.regimen) & _is("regimen", erratum.comparator)
+    return pl.all_horizontal(
+        forward | mirrored,
+        _is("study", erratum.study),
+        _is("disease", erratum.condition),
+        _is("context", erratum.context),
+        _is("endpoint", erratum.endpoint),
+    )
+
+
+def with_errata(frame: pl.DataFrame, errata: Sequence[Erratum]) -> pl.DataFrame:
+    """Add `erratum`, its reason, and `erratum_answer`, which is null where it drops the row."""
+    entries = pl.DataFrame(
+        [(n, e.reason, e.answer, (e.regimen or "").strip().lower()) for n, e in enumerate(errata)],
+        {"entry": pl.Int64, "erratum": pl.String, "given": pl.String, "arm": pl.String},
+        orient="row",
+    )
+    entry = first_that_holds((matches(erratum), n) for n, erratum in enumerate(errata))
+    same_way = pl.col("regimen").str.to_lowercase() == pl.col("arm")
+    return (
+        frame.with_columns(entry=entry.cast(pl.Int64))
+        .join(entries, "entry", "left", maintain_order="left")
+        .with_columns(
+            erratum_answer=pl.when(same_way).then("given").otherwise(inverse(pl.col("given")))
+        )
+        .drop("entry", "given", "arm")
+    )

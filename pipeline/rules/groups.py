@@ -1,0 +1,25 @@
+"""A disease's oncology group."""
+
+import polars as pl
+
+from .model import Rules
+from .phrases import first_that_holds, has_word
+
+
+def with_group(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    listed = {
+        disease.lower(): group.name
+        for group in reversed(rules.groups)
+        for disease in group.diseases
+    }
+    disease = pl.col("disease")
+    diseases = frame.select(disease.unique()).with_columns(
+        group=pl.coalesce(
+            disease.str.to_lowercase().replace_strict(listed, default=None),
+            first_that_holds(
+                (has_word(disease, group.words), group.name) for group in rules.groups
+            ),
+            pl.lit("Other"),
+        )
+    )
+    return frame.join(diseases, "disease", "left", maintain_order="left")

@@ -1,0 +1,150 @@
+"""Rule sets as typed data, and their loader."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from ..errors import MedkitError
+from ..files import sha256
+from ..settings import convert, read_toml
+
+BUILT_IN = ("paper", "corrected")
+_SHARED = ("grammar", "polarity", "groups")
+
+Label = Literal["superior", "inferior", "no difference"]
+Text = Annotated[str, Meta(pattern=r"\w")]
+Meaning = Literal[
+    "missed endpoint", "non-inferior", "equivalent", "similar",
+    "better", "worse", "sooner", "later", "longer", "shorter", "more", "less",
+]  # fmt: skip
+
+
+class Strict(Struct, forbid_unknown_fields=True, frozen=True):
+    """A misspelt key is an error, never a rule that silently does nothing."""
+
+
+class Switches(Strict, frozen=True):
+    use_outcome_lookup: bool
+    use_grammar: bool
+    split_pooled_arms: bool
+    one_update_per_pair: bool
+    keep_agreeing_duplicates: bool
+
+
+class Opening(Strict, frozen=True):
+    answer: Label
+    words: list[Text]
+    after: tuple[str, ...] = ("",)
+
+
+class Hedge(Strict, frozen=True):
+    strength: Text
+    words: list[Text]
+
+
+class Claim(Strict, frozen=True):
+    means: Meaning
+    words: list[Text]
+
+
+class Kind(Strict, frozen=True):
+    name: Text
+    value: Literal["good", "bad"]
+    words: list[Text]
+    moment: bool = False
+    survival: bool = False
+
+
+class Group(Strict, frozen=True):
+    name: Text
+    words: tuple[Text, ...] = ()
+    diseases: tuple[Text, ...] = ()
+
+
+class Erratum(Strict, frozen=True):
+    """Overrules the rows of a study that have all of the given values, in either direction."""
+
+    study: Text
+    reason: Text
+    answer: Label | None = None  # of `regimen` against the other arm
+    drop: bool = False
+    regimen: Text | None = None
+    comparator: Text | None = None
+    condition: Text | None = None
+    context: Text | None = None
+    endpoint: Text | None = None
+
+    def __post_init__(self) -> None:
+        if self.drop == (self.answer is not None):
+            raise ValueError(f"the erratum for {self.study} needs either `answer` or `drop = true`")
+        if self.answer and not self.regimen:
+            raise ValueError(
+                f"the erratum for {self.study} needs the `regimen` that its answer is of"
+            )
+
+
+class Rules(Strict, frozen=True):
+    endpoint_types: list[Text]
+    endpoints: list[Text]
+    switches: Switches
+    fillers: list[Text]
+    hedges: list[Hedge]
+    claims: list[Claim]
+    waits: list[Text]
+    qualifiers: list[Text]
+    survival_classes: list[Text]
+    kinds: list[Kind]
+    groups: list[Group]
+    openings: tuple[Opening, ...] = ()
+    placeholder_names: tuple[Text, ...] = ()
+    placeholder_stages: tuple[Text, ...] = ()
+    errata: tuple[Erratum, ...] = ()
+
+
+class RuleSet(Struct, frozen=True):
+    rules: Rules
+    name: str
+    extends: str | None = None
+    sha256: str | None = None
+    own_errata: tuple[Erratum, ...] = ()
+
+    def describe(self) -> dict[str, str | None]:
+        return {"name": self.name, "extends": self.extends, "sha256": self.sha256}
+
+
+def load_rules(spec: str | Path) -> RuleSet:
+    """A built-in set by name, or a user's file that extends one."""
+    if spec in BUILT_IN:
+        return RuleSet(convert(Path(spec), _built_in(spec), Rules), str(spec))
+    path = Path(spec)
+    if not path.is_file():
+        raise MedkitError(f"--rules takes paper, corrected or a TOML file, and {spec} is none.")
+    own = read_toml(path)
+    base = own.pop("extends", None)
+    if base not in BUILT_IN:
+        raise MedkitError(
+            f'{path} must start with extends = "paper" or extends = "corrected". '
+            f"Its keys: {', '.join(own) or 'none'}."
+        )
+    rules = convert(path, _merge(own, _built_in(base)), Rules)
+    return RuleSet(rules, path.stem, base, sha256(path), rules.errata[: len(own.get("errata", ()))])
+
+
+@cache
+def _read(name: str) -> dict[str, Any]:
+    return read_toml(Path(__file__).with_name(f"{name}.toml"))
+
+
+def _built_in(name: str) -> dict[str, Any]:
+    return {key: value for part in (name, *_SHARED) for key, value in _read(part).items()}
+
+
+def _merge(own: Any, base: Any) -> Any:
+    """The user's entries go first, and the first entry that fits always wins."""
+    if isinstance(own, dict) and isinstance(base, dict):
+        return base | {key: _merge(value, base.get(key)) for key, value in own.items()}
+    if isinstance(own, list) and isinstance(base, list):
+        return own + base
+    return own

@@ -1,0 +1,40 @@
+"""The word lists of rule files, as regular expressions."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+# ASCII boundaries keep the regex engine on its fast path.
+EDGE = r"(?-u:\b)"
+_WILDCARDS = {"*": "[0-9A-Za-z]*", " ... ": rf"{EDGE}.*{EDGE}", " ...": rf"{EDGE}.*"}
+_LOOSE_GAP = dict.fromkeys(" -", "[- ]?")
+
+
+def _pattern(phrase: str, gaps: dict[str, str]) -> str:
+    special = _WILDCARDS | gaps
+    parts = re.split(r"( \.\.\. ?|[* -])", phrase.strip())
+    pattern = "".join(special.get(part) or pl.escape_regex(part) for part in parts)
+    # ALL is a leukaemia, and "all" is not.
+    abbreviation = re.search(r"[A-Z]\w*[A-Z0-9]", phrase)
+    return pattern if abbreviation else f"(?i:{pattern})"
+
+
+def any_of(phrases: Iterable[str], loose: bool = True) -> str:
+    """Matches one of the phrases, longest first. `loose` lets hyphens and spaces vary."""
+    ordered = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
+    patterns = (_pattern(phrase, _LOOSE_GAP if loose else {}) for phrase in ordered)
+    return f"(?:{'|'.join(patterns) or '[a&&b]'})"  # An empty list matches nothing.
+
+
+def has_word(text: pl.Expr, phrases: Iterable[str]) -> pl.Expr:
+    return text.str.contains(f"{EDGE}{any_of(phrases)}{EDGE}")
+
+
+def is_one_of(text: pl.Expr, phrases: Iterable[str]) -> pl.Expr:
+    return text.str.contains(rf"(?i)^{any_of(phrases)}\.?$")
+
+
+def first_that_holds(cases: Iterable[tuple[pl.Expr, str | int]]) -> pl.Expr:
+    """The value of the first case whose condition is true, or null."""
+    return pl.coalesce(*(pl.when(holds).then(pl.lit(value)) for holds, value in cases), None)

@@ -1,0 +1,136 @@
+"""Every published column, once. The checks, the card and Croissant derive from this."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+SUPERIOR, INFERIOR, NO_DIFFERENCE = LABELS = ("superior", "inferior", "no difference")
+UNDETERMINED = "Could not be determined"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    meaning: str
+    dtype: pl.DataType | type[pl.DataType] = pl.String
+    optional: bool = False
+    allowed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    question: str
+    target: str
+    tests: str
+    closed: bool = False
+
+
+PROBES = (
+    Probe("update", "closed question 1", "answer", "the comparison as it was taught", True),
+    Probe("lexical_a", "closed question 2", "answer", "the same in other words", True),
+    Probe("lexical_b", "closed question 3", "answer", "the same in a third wording", True),
+    Probe(
+        "relational",
+        "closed question m",
+        "closed question m answer",
+        "the comparison with its treatments swapped",
+        True,
+    ),
+    Probe("compositional", "open question 1", "ground truth", "the comparison in free text"),
+    Probe(
+        "operational",
+        "open generation 1",
+        "ground truth",
+        "a treatment plan, asked without naming either treatment",
+    ),
+    Probe(
+        "locality",
+        "locality_question",
+        "locality_ground_truth",
+        "an unrelated comparison, which the update should leave alone",
+    ),
+)
+PROBE = {probe.name: probe for probe in PROBES}
+OWN_PROBES = tuple(probe for probe in PROBES if probe.name != "locality")
+
+
+def _prompt(name: str, optional: bool = False) -> Column:
+    probe = PROBE[name]
+    return Column(probe.question, f"Prompt of the {name} probe: {probe.tests}", optional=optional)
+
+
+BENCHMARK = (
+    Column("date", "Day of the study's earliest cited paper, as YYYY-MM-DD"),
+    Column("year", "Year of that day", pl.Int64),
+    Column("evidence", "Title and abstract of each paper, with a blank line between papers"),
+    Column("pmids", "PubMed ids of those papers, joined by semicolons"),
+    Column("regimen", "The treatment that the answer speaks of"),
+    Column("comparator", "The treatment that it is measured against"),
+    Column("condition", "The disease, followed by its stages in brackets where known"),
+    Column("context", "The treatment setting, such as adjuvant or first-line"),
+    Column("endpoint", "The outcome that was measured", optional=True),
+    Column("endpoint_type", "That outcome's standing in the trial", optional=True),
+    Column("answer", "How the regimen fared against the comparator", allowed=LABELS),
+    Column("ground truth", "The whole fact in one line, for a judge of open answers"),
+    _prompt("update"),
+    _prompt("lexical_a"),
+    _prompt("lexical_b"),
+    _prompt("relational"),
+    Column("closed question m answer", "The answer with the treatments swapped", allowed=LABELS),
+    _prompt("compositional"),
+    _prompt("operational"),
+    *(
+        Column(f"option {number}", f"Always the text '{label}'", allowed=(label,))
+        for number, label in enumerate(LABELS, 1)
+    ),
+    _prompt("locality", optional=True),
+    Column("locality_ground_truth", "That unrelated fact in one line", optional=True),
+    Column(
+        "conflicting_edit",
+        "Whether another update gives another answer to the same question",
+        pl.Boolean,
+    ),
+)
+BENCHMARK_NAMES = tuple(column.name for column in BENCHMARK)
+
+SHORT_COLUMNS = (
+    *("date", "pmids", "regimen", "comparator", "condition", "context"),
+    *("endpoint", "endpoint_type", "answer", "conflicting_edit"),
+)
+
+UPDATES = (
+    Column("id", "Digest of study, disease, endpoint and treatment pair"),
+    Column("study", "HemOnc's name for the trial"),
+    Column("disease", "The condition without its stages"),
+    Column("group", "One of twelve oncology groups"),
+    *(column for column in BENCHMARK if column.name in SHORT_COLUMNS),
+    Column("locality_id", "Id of the update that the locality probe asks about", optional=True),
+    Column("source_rows", "Numbers of the results records behind it, from 1", pl.List(pl.Int64)),
+    Column("hedge", "HemOnc's confidence: most likely, seems or might", optional=True),
+    Column(
+        "no_difference_kind",
+        "Missed endpoint, non-inferior, equivalent or similar",
+        optional=True,
+    ),
+    Column("polarity", "Whether more or less of the endpoint is better", optional=True),
+    Column("statistic", "Kind of effect estimate, such as HR", optional=True),
+    Column("estimate", "The effect estimate, as HemOnc reports it", pl.Float64, optional=True),
+    Column("estimate_low", "Its lower confidence bound", pl.Float64, optional=True),
+    Column("estimate_high", "Its upper confidence bound", pl.Float64, optional=True),
+    Column("estimate_arm", "The treatment in the estimate's numerator", optional=True),
+    Column("biomarker", "The biomarker subgroup", optional=True),
+    Column("regimen_modifier", "Dose or schedule of the regimen", optional=True),
+    Column("comparator_modifier", "Dose or schedule of the comparator", optional=True),
+    Column("pooled", "Whether the trial pooled several treatments in one arm", pl.Boolean),
+    Column("erratum", "Why the source's own wording was overruled", optional=True),
+    Column("latest_evidence_date", "Day of the latest paper in the evidence"),
+    Column("title_only", "Whether no paper in the evidence has an abstract's length", pl.Boolean),
+    Column("retracted_pmids", "Papers in the evidence known to be retracted", pl.List(pl.Int64)),
+)
+
+REJECTS = (
+    Column("source_row", "Number of the results record, from 1", pl.Int64),
+    Column("stage", "The stage that dropped it"),
+    Column("reason", "Why it supports no update"),
+)

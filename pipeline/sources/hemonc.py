@@ -1,0 +1,160 @@
+"""A snapshot folder's tables, brought to one layout."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from ..errors import MedkitError
+from ..progress import log
+from . import cells
+from .tables import RECORD, Columns, read_table
+
+# In order of preference, for a folder that holds one table in two formats.
+SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet")
+# Only a document is long. Anything else this long has swallowed its neighbours.
+MAX_CELL_BYTES = 10_000
+MAX_DOCUMENT_BYTES = 1_000_000
+
+
+class Layout(msgspec.Struct, forbid_unknown_fields=True):
+    files: list[str]
+    required: list[str]
+    optional: list[str] = []
+    aliases: dict[str, list[str]] = {}
+    values: dict[str, dict[str, str]] = {}
+    needed: bool = True
+
+    def names(self) -> list[str]:
+        return [stem + suffix for stem in self.files for suffix in SUFFIXES]
+
+
+LAYOUTS = msgspec.toml.decode(
+    (files(__package__) / "layouts.toml").read_bytes(), type=dict[str, Layout]
+)
+
+
+@dataclass(frozen=True)
+class Tables:
+    results: pl.DataFrame
+    references: pl.DataFrame  # study, disease, pmid, date
+    stages: pl.DataFrame  # study, disease, stage
+    outcome_lookup: pl.DataFrame  # efficacy_raw, efficacy_std
+    stage_lookup: pl.DataFrame  # stage_raw, stage_std
+
+
+def find_files(folder: Path) -> dict[str, Path]:
+    """Each table's file, in `folder` or in the `Tables` folder of a Dataverse download."""
+    places = [place for place in (folder / "Tables", folder) if place.is_dir()]
+    present = {path.name.lower(): path for place in places for path in sorted(place.iterdir())}
+    found = {}
+    for table, layout in LAYOUTS.items():
+        candidates = [present[name] for name in layout.names() if name in present]
+        if candidates:
+            found[table] = candidates[0]
+        elif layout.needed:
+            wanted = " or ".join(f"{stem}.csv" for stem in layout.files)
+            raise MedkitError(f"{folder} has no {table} table. Put HemOnc's {wanted} there.")
+        if len(candidates) > 1:
+            log.warning("Reading %s and ignoring %s.", candidates[0], candidates[1].name)
+    return found
+
+
+def read_source(table: str, path: Path | None) -> pl.DataFrame:
+    """One table as tidy text. An absent optional table has no rows."""
+    layout = LAYOUTS[table]
+    if path is None:
+        return pl.DataFrame(schema={RECORD: pl.Int64} | dict.fromkeys(layout.required, pl.String))
+    frame = read_table(path, Columns(layout.required, layout.optional, layout.aliases))
+    text = frame.columns[1:]
+    for name in text:
+        limit = MAX_DOCUMENT_BYTES if name == "doc" else MAX_CELL_BYTES
+        too_long = pl.col(name).str.len_bytes() > limit
+        problem = f"is over the limit of {limit:,} bytes. Check the quotes there."
+        cells.refuse(path, frame, name, too_long, problem)
+    # Documents stay verbatim: they are the benchmark's evidence.
+    frame = frame.with_columns(
+        pl.col(name).str.strip_chars().str.normalize() for name in text if name != "doc"
+    )
+    frame = frame.with_columns(
+        pl.col(name).str.to_lowercase().replace_strict(values, default=pl.col(name))
+        for name, values in layout.values.items()
+        if name in text
+    )
+    frame = frame.with_columns(pl.when(~pl.col(n).is_in(["", "NA"])).then(n) for n in text)
+    if "study" in text:
+        cells.refuse_rounded_ids(path, frame, "study")
+        frame = frame.with_columns(cells.without_decimal_point(pl.col("study")))
+    return frame.rename({"condition": "disease"}, strict=False)
+
+
+def read_tables(paths: Mapping[str, Path]) -> Tables:
+    return Tables(
+        results=_results(paths["results"]),
+        references=_references(paths["references"]),
+        stages=_stages(paths["indications"]),
+        outcome_lookup=_lookup("outcome_lookup", paths.get("outcome_lookup")),
+        stage_lookup=_lookup("stage_lookup", paths.get("stage_lookup")),
+    )
+
+
+def read_documents(path: Path | None) -> pl.DataFrame:
+    """The snapshot's own documents: pmid, doc."""
+    frame = read_source("documents", path)
+    path = path or Path()
+    frame = frame.select(cells.read_pmids(path, frame, "pmid"), "doc")
+    return _one_per_key(path, frame.filter(pl.col("doc").str.contains(r"\S")))
+
+
+def _results(path: Path) -> pl.DataFrame:
+    frame = read_source("results", path)
+    absent = [name for name in LAYOUTS["results"].optional if name not in frame.columns]
+    numbers = pl.col("estimate", "estimate_low", "estimate_high")
+    return (
+        frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+        .with_columns(numbers.str.replace(",", ".").cast(pl.Float64, strict=False))
+        .with_columns(pl.when(numbers.is_finite()).then(numbers))
+    )
+
+
+def _references(path: Path) -> pl.DataFrame:
+    frame = read_source("references", path)
+    return frame.select(
+        "study",
+        "disease",
+        pmid=cells.read_pmids(path, frame, "pmid"),
+        date=cells.read_dates(path, frame, "pub.date"),
+    )
+
+
+def _stages(path: Path) -> pl.DataFrame:
+    frame = read_source("indications", path).drop(RECORD)
+    stages = frame.unpivot(index=["study", "disease"], value_name="stage").drop("variable")
+    if any(name in frame.columns for name in LAYOUTS["indications"].optional):
+        stage = pl.col("stage").str.strip_chars()
+        stages = (
+            stages.with_columns(pl.col("stage").str.split("|"))
+            .explode("stage")
+            .with_columns(stage.str.head(1).str.to_uppercase() + stage.str.slice(1))
+        )
+    return stages.filter(pl.col("stage") != "").drop_nulls()
+
+
+def _lookup(table: str, path: Path | None) -> pl.DataFrame:
+    return _one_per_key(path, read_source(table, path).select(LAYOUTS[table].required))
+
+
+def _one_per_key(path: Path | None, frame: pl.DataFrame) -> pl.DataFrame:
+    """Of several values for one key keep the longest, which no row order can change."""
+    key, value = frame.columns
+    frame = frame.drop_nulls()
+    if frame[key].is_unique().all():
+        return frame
+    frame = frame.unique().sort(key, pl.col(value).str.len_chars(), value)
+    clashes = frame.filter(pl.col(key).is_duplicated())
+    if clashes.height:
+        log.warning("%s has several texts for %s %r; using the longest.", path, key, clashes[0, 0])
+    return frame.unique(key, keep="last", maintain_order=True)

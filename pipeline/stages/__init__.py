@@ -1,0 +1,1 @@
+"""The six stages: pure functions from frames to frames."""

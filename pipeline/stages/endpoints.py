@@ -1,0 +1,62 @@
+"""Part of canonicalization: which of a comparison's endpoints stands for it."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ..facts import NAMED_ENDPOINT, PAIR
+from ..rules.model import Rules
+from .result import Sieve
+
+OUTRANKED = "another result of this comparison ranks higher"
+CONTRADICTED = "equally ranked rows contradict each other"
+# The row's content before its number, so that the order of the file decides nothing.
+CONTENT = (
+    *("efficacy", "endpoint", "endpoint_type", "answer", "biomarker", "regimen_modifier"),
+    *("comparator_modifier", "statistic", "estimate", "endpoint_class", "source_row", "part"),
+)
+_SETTING = ("study", "disease", "context")
+
+
+def choose_endpoints(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
+    rows = rows.with_columns(
+        type_rank=_rank("endpoint_type", rules.endpoint_types),
+        endpoint_rank=_rank("endpoint", rules.endpoints),
+    )
+    choose = _best_per_pair if rules.switches.one_update_per_pair else _best_per_direction
+    return choose(rows, sieve).drop("type_rank", "endpoint_rank")
+
+
+def _rank(column: str, best_first: Sequence[str]) -> pl.Expr:
+    ranks = {name: best_first.index(name) for name in best_first}
+    return pl.col(column).replace_strict(ranks, default=len(best_first))
+
+
+def _best_per_direction(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
+    rows = rows.sort("type_rank", "endpoint_rank", *CONTENT, nulls_last=True)
+    best = pl.struct(*_SETTING, "regimen", "comparator").is_first_distinct()
+    return sieve.drop(rows, {OUTRANKED: ~best})
+
+
+def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
+    """Keep every row that reports the best endpoint's result, whichever way it faces."""
+    # The endpoint's name breaks ties, since a text would differ between the two directions.
+    order = ("type_rank", "endpoint_rank", NAMED_ENDPOINT, "endpoint", "endpoint_type")
+    rows = rows.sort(*order, "source_row", "part", nulls_last=True)
+    rows = rows.with_columns(comparison=pl.int_range(pl.len()).first().over(*_SETTING, *PAIR))
+
+    def best(column: str) -> pl.Expr:
+        return pl.col(column).gather(pl.col("comparison"))
+
+    def as_best(column: str) -> pl.Expr:
+        return pl.col(column) == best(column)
+
+    rows = rows.with_columns(
+        top=as_best("endpoint_key") & as_best("type_rank"),
+        agrees=as_best("endpoint_key") & as_best("first_answer"),
+        endpoint=best("endpoint"),
+        endpoint_type=best("endpoint_type"),
+    )
+    disputed = (pl.col("top") & ~pl.col("agrees")).any().over("comparison")
+    reasons = {CONTRADICTED: disputed & pl.col("top"), OUTRANKED: disputed | ~pl.col("agrees")}
+    return sieve.drop(rows, reasons).drop("comparison", "top", "agrees")

@@ -1,0 +1,34 @@
+"""Stage 6: give each update an unrelated partner, whose fact it should leave alone."""
+
+import polars as pl
+
+from ..facts import FACT_COLUMNS, GROUND_TRUTH, face
+from ..schema import PROBE
+from ..wording import Wording
+from .partners import draw_partners
+from .result import Result
+
+
+def locality(
+    updates: pl.DataFrame, wording: Wording, seed: int, given: pl.DataFrame | None = None
+) -> Result:
+    """`given` fixes partners: id, locality_id, and `lead`, the partner's first treatment."""
+    links = updates.select("id", lead=pl.lit(None, pl.String), locality_id=pl.lit(None, pl.String))
+    if given is not None:
+        links = links.update(given, on="id", maintain_order="left")
+    links = links.with_columns(drawn=pl.col("locality_id").is_null())
+    if links["drawn"].any():
+        links = links.with_columns(pl.col("locality_id").fill_null(draw_partners(updates, seed)))
+    partners = links.join(updates.select(*FACT_COLUMNS, locality_id="id"), "locality_id")
+    probe = PROBE["locality"]
+    asked = face(partners, pl.col("lead")).select(
+        "id",
+        "locality_id",
+        "drawn",
+        wording[probe.name].alias(probe.question),
+        GROUND_TRUTH.alias(probe.target),
+    )
+    rows = updates.select("id").join(asked, "id", "left", maintain_order="left")
+    alone = rows["locality_id"].null_count()
+    note = f"{alone} updates have no eligible locality partner, so those cells are empty."
+    return Result(rows, notes=(note,) if alone else ())

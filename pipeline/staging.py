@@ -1,0 +1,94 @@
+"""The staging area: a Parquet file per table, and a DuckDB database with their slim columns."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from .errors import MedkitError
+from .schema import PROBES
+
+DATABASE = "staging.duckdb"
+_PROMPTS = {probe.question for probe in PROBES}
+# No query of ours or of a user may download an extension.
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+
+
+def quoted(text: object, mark: str = "'") -> str:
+    return mark + str(text).replace(mark, mark * 2) + mark
+
+
+def _parquet(path: Path) -> str:
+    # DuckDB would read brackets and stars in a folder's name as a pattern.
+    literal = "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
+    return f"read_parquet({quoted(literal)}, hive_partitioning = false)"
+
+
+def write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    # Fixed row groups give the same bytes however many threads made the frame.
+    frame.rechunk().write_parquet(path, compression_level=1, row_group_size=1024, statistics=False)
+
+
+class Staging:
+    def __init__(self, folder: Path, database: duckdb.DuckDBPyConnection) -> None:
+        self._folder, self._database = folder, database
+
+    def store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
+        """Write a table and check it. A check is a query for offending rows of `stored`."""
+        path = self._folder / f"{name}.parquet"
+        write_parquet(frame, path)
+        slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _PROMPTS)
+        self._database.execute(f"create table {name} as select {slim} from {_parquet(path)}")
+        for claim, offenders in checks.items():
+            query = f"with stored as not materialized (from {_parquet(path)}) {offenders} limit 1"
+            if offender := self._database.execute(query).fetchone():
+                raise MedkitError(
+                    f"Stage {name} fails its check '{claim}' at {offender[0]}. If you gave your "
+                    "own rules or templates, look there; otherwise please report this."
+                )
+
+
+@contextmanager
+def staging_area(folder: Path) -> Iterator[Staging]:
+    folder.mkdir()
+    # An old storage version opens in old clients too.
+    settings = _SETTINGS | {"storage_compatibility_version": "v1.0.0", "threads": 1}
+    try:
+        with duckdb.connect(folder / DATABASE, config=settings) as database:
+            database.begin()
+            yield Staging(folder, database)
+            database.commit()
+            database.execute("checkpoint")  # Closing would hide a full disk.
+    except (duckdb.OperationalError, duckdb.FatalException) as error:
+        raise OSError(str(error)) from error
+
+
+def run_query(build: Path, query: str) -> pl.DataFrame:
+    """Query a build's staging database, with temporary views for what it leaves out."""
+    updates, table = _parquet(build / "updates.parquet"), _parquet(build / "medkit.parquet")
+    prompts = ", ".join(quoted(probe.question, '"') for probe in PROBES)
+    views = {
+        "updates": f"from {updates}",
+        "medkit": f"select * from (select id from updates) positional join {table}",
+        "prompts": f"select id, {prompts} from medkit",
+    }
+    path = build / "staging" / DATABASE
+    try:
+        database = duckdb.connect(path, read_only=True, config=_SETTINGS)
+    except duckdb.Error as error:
+        raise MedkitError(
+            f"Cannot open {path}: {error} Close any program that has it open for writing, "
+            "or build again."
+        ) from error
+    with database:
+        try:
+            for name, definition in views.items():
+                database.execute(f"create temporary view {name} as {definition}")
+            relation = database.sql(query)
+            return pl.DataFrame() if relation is None else pl.DataFrame(relation)
+        except (duckdb.Error, pl.exceptions.PolarsError) as error:
+            raise MedkitError(
+                f"{error}\nCorrect the query. It may only read; `show tables` lists what there is."
+            ) from error

@@ -1,0 +1,76 @@
+"""Rebuilding a snapshot, and comparing it with the figures in its snapshot.toml."""
+
+import hashlib
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .build import build_release
+from .errors import MedkitError
+from .files import replacing
+from .release.read import read_part
+from .rules.model import BUILT_IN
+from .sources.snapshot import Figures, read_settings, settings_path
+
+
+def verify_snapshot(
+    snapshot: str | Path = "sample", *, offline: bool = False
+) -> list[dict[str, Any]]:
+    """A line for each expected figure: rules, figure, expected, built, ok."""
+    expected = read_settings(snapshot).expected
+    if not any(expected.values()):
+        raise MedkitError(
+            f"{snapshot} has no snapshot.toml with expected figures. For a folder, "
+            "`medkit-build verify --snapshot FOLDER --update` records them."
+        )
+    lines = []
+    for rules, figures in expected.items():
+        built = _figures(snapshot, rules, offline)
+        lines += [
+            {
+                "rules": rules,
+                "figure": name,
+                "expected": value,
+                "built": built.get(name),
+                "ok": built.get(name) == value,
+            }
+            for name, value in figures.items()
+        ]
+    return lines
+
+
+def record_figures(snapshot: str | Path, offline: bool) -> Path:
+    """Make today's figures the expected ones."""
+    import tomlkit
+
+    path = settings_path(snapshot)
+    if read_settings(snapshot).url or not path.parent.is_dir():
+        raise MedkitError(f"--update is for the sample and for folders, and {snapshot} is neither.")
+    settings = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    settings["expected"] = {rules: _figures(snapshot, rules, offline) for rules in BUILT_IN}
+    with replacing(path) as scratch:
+        scratch.write_bytes(tomlkit.dumps(settings).encode())
+    return path
+
+
+def _figures(snapshot: str | Path, rules: str, offline: bool) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        build = build_release(snapshot, out=Path(scratch, "build"), rules=rules, offline=offline)
+        # Of the content, since Parquet's bytes may change with the library that writes them.
+        digests = {
+            f"{name}_sha256": hashlib.sha256(
+                read_part(build.folder, name).write_ndjson().encode()
+            ).hexdigest()
+            for name in ("medkit", "updates", "rejects")
+        }
+    return {**build.manifest["statistics"], **_stage_figures(build.manifest), **digests}
+
+
+def _stage_figures(manifest: Mapping[str, Any]) -> Figures:
+    stages = manifest["stages"]
+    return {
+        f"{stage['stage']}_{count}": stage[count]
+        for stage in stages[:3]
+        for count in ("out", "rejected")
+    }

@@ -1,0 +1,1 @@
+"""The known snapshots: a folder each, with its snapshot.toml."""

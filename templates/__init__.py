@@ -1,0 +1,1 @@
+"""Jinja templates for the probes, the dataset card and the report."""
