@@ -38,7 +38,7 @@ class _Build:
                 raise MedkitError(self._not_found(query))
             own = pl.element().is_in(records["source_row"].implode())
             chosen = updates.filter(pl.col("source_rows").list.eval(own).list.any())
-            yield f"{records['study'][0]}: {records.height} source rows, {chosen.height} updates\n"
+            yield f"{records['study'][0]}: source rows {records.height}, updates {chosen.height}\n"
         for update in chosen.iter_rows(named=True):
             yield from self._update(update)
         rejected = records.join(self.rejects, "source_row").sort("source_row")

@@ -132,7 +132,7 @@ def _references(path: Path) -> pl.DataFrame:
 
 def _stages(path: Path) -> pl.DataFrame:
     frame = read_source("indications", path).drop(RECORD)
-    stages = frame.unpivot(index=["study", "disease"], value_name="stage").drop("variable")
+    stages = frame.unpivot(index=["study", "disease"]).select("study", "disease", stage="value")
     if any(name in frame.columns for name in LAYOUTS["indications"].optional):
         stage = pl.col("stage").str.strip_chars()
         stages = (

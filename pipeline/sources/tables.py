@@ -44,7 +44,7 @@ class Columns:
 def read_table(path: Path, columns: Columns) -> pl.DataFrame:
     """Read the wanted columns that the file has, with `source_row` counting records from 1."""
     if not path.is_file():
-        raise MedkitError(f"{path} is not a file. Check the path.")
+        raise MedkitError(f"{path} does not exist, or is not a file. Check the path.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise MedkitError(
             f"{path} is larger than the limit of {MAX_TABLE_BYTES >> 30} GiB for one table. "

@@ -20,6 +20,10 @@ COLUMNS = (
     *("polarity", "statistic", "estimate", "estimate_low", "estimate_high", "estimate_arm"),
     *("biomarker", "regimen_modifier", "comparator_modifier", "pooled", "erratum"),
 )
+_FROM_ONE_ROW = (
+    *("date", "regimen", "comparator", "answer", "endpoint_key", "hedge", "no_difference_kind"),
+    *("polarity", "statistic", "estimate", "estimate_low", "estimate_high", "estimate_arm"),
+)
 
 
 def canonicalize(
@@ -44,7 +48,7 @@ def canonicalize(
     rows = rows.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
     facts = _merge_mirrors(rows).join(studies.drop("date"), STUDY)
     facts = _settle_duplicates(facts, rules, sieve)
-    updates = with_ids(face(facts, pl.col("lead")), "study", ["context"])
+    updates = with_ids(facts, "study", ["context"])
     return sieve.result(with_group(updates, rules).select(COLUMNS).sort("date", "id"))
 
 
@@ -79,23 +83,25 @@ def _merge_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
     claim, estimate = pl.col("claim"), pl.col("estimate")
     preference = (estimate.is_null(), pl.col("regimen") != pl.col("lead"), "pooled")
     no_difference = (pl.col("answer") == NO_DIFFERENCE) & claim.is_in(NO_DIFFERENCE_KINDS)
-    modifiers = pl.col("regimen_modifier", "comparator_modifier")
-    merged = ("source_row", "pooled", "erratum")
-    return (
-        rows.sort(*preference, *CONTENT, nulls_last=True)
+    # Two doses or subgroups with one result are one fact, which names them all.
+    listed = pl.col("regimen_modifier", "comparator_modifier", "biomarker")
+    rows = rows.sort(*preference, *CONTENT, nulls_last=True).with_columns(
+        pl.when(~listed.str.contains(r"(?i)^(none\|?)+$")).then(listed),
+        no_difference_kind=pl.when(no_difference).then(claim),
+        estimate_arm=pl.when(estimate.is_not_null()).then("regimen"),
+    )
+    facts = (
+        face(rows, pl.col("lead"))
         .group_by(FACT)
         .agg(
-            pl.exclude(*FACT, *merged).first(),
+            pl.col(_FROM_ONE_ROW).first(),
+            listed.drop_nulls().unique().sort().str.join("|"),
             pl.col("pooled").any(),
             pl.col("erratum").min(),
             source_rows=pl.col("source_row").unique().sort(),
         )
-        .with_columns(
-            pl.when(modifiers.str.contains(r"(?i)^(none\|?)+$").not_()).then(modifiers),
-            no_difference_kind=pl.when(no_difference).then(claim),
-            estimate_arm=pl.when(estimate.is_not_null()).then("regimen"),
-        )
     )
+    return facts.with_columns(pl.when(listed != "").then(listed))
 
 
 def _settle_duplicates(facts: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:

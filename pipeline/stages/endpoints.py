@@ -43,7 +43,10 @@ def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     # The endpoint's name breaks ties, since a text would differ between the two directions.
     order = ("type_rank", "endpoint_rank", NAMED_ENDPOINT, "endpoint", "endpoint_type")
     rows = rows.sort(*order, "source_row", "part", nulls_last=True)
-    rows = rows.with_columns(comparison=pl.int_range(pl.len()).first().over(*_SETTING, *PAIR))
+    # A comparison goes by the number of its best row.
+    rows = rows.with_row_index("comparison").with_columns(
+        pl.col("comparison").first().over(*_SETTING, *PAIR)
+    )
 
     def best(column: str) -> pl.Expr:
         return pl.col(column).gather(pl.col("comparison"))

@@ -15,7 +15,7 @@ from ..schema import LABELS
 MIN_CANDIDATES = 10
 MIN_AGE = "-3y"
 # Choosing among several evens out the ring's uneven gaps.
-SHORTLIST = 4
+SHORTLIST = 6
 # Candidates looked at in one round, per update. It bounds memory.
 ROUND_SIZE = 16
 

@@ -1,0 +1,39 @@
+"""Marking replies one by one, from 0 to 1."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import polars as pl
+
+from ..schema import PROBE
+from .matcher import REFUSAL, is_refusal, match_label
+from .probes import CLOSED
+
+TOP_GRADE, NEUTRAL_GRADE = 5, 3
+Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]
+
+
+def mark(replies: pl.DataFrame, judge: Judge | None) -> pl.DataFrame:
+    """From probes with `response`, regimen and comparator: id, mark, refused. Null is unscored."""
+    verdict = pl.col("verdict")
+    read = pl.struct("probe", "response", "regimen", "comparator").map_elements(_read, pl.String)
+    rows = replies.with_columns(verdict=read)
+    if judge:
+        undecided = rows.filter(verdict.is_null())
+        verdicts = pl.Series(judge(undecided.to_dicts()), dtype=pl.String)
+        rows = rows.update(undecided.select("id", verdict=verdicts), on="id", maintain_order="left")
+    refused = verdict.eq_missing(REFUSAL)
+    grade = pl.when(refused).then(NEUTRAL_GRADE).otherwise(verdict.cast(pl.Int64, strict=False))
+    if not judge:
+        # The refusals alone would pass for the probe's score.
+        grade = pl.when(refused.all().over("probe")).then(grade)
+    correct = (verdict == pl.col("target")).cast(pl.Float64)
+    return rows.select(
+        "id", mark=pl.when(CLOSED).then(correct).otherwise(grade / TOP_GRADE), refused=refused
+    )
+
+
+def _read(row: Mapping[str, str]) -> str | None:
+    if not PROBE[row["probe"]].closed:
+        return REFUSAL if is_refusal(row["response"]) else None
+    arms = (row["regimen"], row["comparator"])
+    return match_label(row["response"], *(arms[::-1] if row["probe"] == "relational" else arms))
