@@ -61,9 +61,8 @@ def run_stages(recipe: Recipe, staging: Staging) -> Staged:
 
     prompts = ledger.record("probes", probes(updates, wording))
     updates = ledger.record("conflicts", conflicts(updates), ["id", "conflicting_edit"])
-    partners = ledger.record(
-        "locality", locality(updates, wording, seed, alignment and alignment.partners())
-    )
+    given = alignment.partners() if alignment else None
+    partners = ledger.record("locality", locality(updates, wording, seed, given))
 
     return Staged(
         comparisons=comparisons,

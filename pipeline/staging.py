@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -13,7 +14,7 @@ from .schema import PROBES
 DATABASE = "staging.duckdb"
 _PROMPTS = {probe.question for probe in PROBES}
 # No query of ours or of a user may download an extension.
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+_SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
 def quoted(text: object, mark: str = "'") -> str:

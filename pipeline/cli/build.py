@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import medkit_build as api
+import typer
 
 from . import build_text as text
 from .console import DIFFERENT, JsonOption, ReleaseArgument, make_app, run, show, show_json, table

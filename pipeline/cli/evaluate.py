@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import medkit_build as api
+import typer
 
 from . import console
 from .console import JsonOption, ReleaseArgument, make_app, show, show_json, table

@@ -104,7 +104,7 @@ def _beir(task: Task, out: Path) -> list[Path]:
         .sort("document")
         .select(_id="document", title=pl.lit(""), text="evidence")
     )
-    judgements = {"query-id": "id", "corpus-id": "document", "score": 1}
+    judgements = {"query-id": pl.col("id"), "corpus-id": pl.col("document"), "score": pl.lit(1)}
     with replacing(out / "qrels" / "test.tsv") as scratch:
         queries.select(**judgements).write_csv(scratch, separator="\t")
     return [

@@ -81,7 +81,14 @@ def read_bare(paths: Sequence[Path]) -> Release:
     )
     updates = table.select(*SHORT_COLUMNS, disease=BARE_DISEASE, title_only=longest < TITLE_LENGTH)
     repeat = pl.int_range(pl.len()).over("id")
-    tiebreaks = ["context", "condition", "date", "endpoint_type", "first_answer", repeat]
+    tiebreaks: list[str | pl.Expr] = [
+        "context",
+        "condition",
+        "date",
+        "endpoint_type",
+        "first_answer",
+        repeat,
+    ]
     updates = with_ids(with_pair(updates), SORTED_PMIDS, tiebreaks)
     partners = find_partners(updates.with_columns(table["locality_ground_truth"]), updates)
     updates = with_group(updates, load_rules("paper").rules)
