@@ -40,6 +40,7 @@ test-exports: $(VENV)-tools/.installed
 $(VENV)/.runtime: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python $(INSTALL) --editable .
+	$(BIN)/python -m compileall -q pipeline
 	touch $@
 
 $(VENV)/.test: $(VENV)/.runtime

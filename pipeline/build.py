@@ -22,7 +22,7 @@ from .stages.evidence import EVIDENCE_COLUMNS, evidence
 from .stages.extract import extract
 from .stages.locality import locality
 from .stages.probes import probes
-from .staging import Staging, staging_area
+from .staging import Staging
 from .templating import Templates
 
 
@@ -99,7 +99,7 @@ def build_release(
         recipe = Recipe(open_snapshot(snapshot, offline), rule_set, seed, loaded, phrasing, policy)
         inputs = recipe.describe()
         with replacing_build(folder) as draft:
-            with staging_area(draft / "staging") as staging:
+            with Staging(draft / "staging") as staging:
                 staged = run_stages(recipe, staging)
             return Build(folder, publish(draft, staged, inputs, loaded))
     except (OSError, pl.exceptions.ComputeError) as error:

@@ -1,6 +1,7 @@
 """Writing the files of a build folder."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,6 @@ from .review.audit import audit
 from .schema import UPDATES
 from .staging import write_parquet
 from .templating import Templates
-
-DATA_FILES = ("medkit.parquet", "medkit.csv", "updates.parquet", "rejects.parquet")
 
 
 @dataclass(frozen=True)
@@ -47,35 +46,41 @@ def publish(
     table = assemble(updates, staged.prompts, documents)
     if staged.alignment:
         table = table.select(staged.alignment.target.table.columns)
-    write_csv(table, folder / "medkit.csv")
-    for name, frame in {"medkit": table, "updates": updates, "rejects": rejects}.items():
-        write_parquet(frame, folder / f"{name}.parquet")
-    write_preview(folder, table, updates, inputs["seed"])
-
-    manifest = {
-        "generator": NAME,
-        "version": VERSION,
-        "format_version": FORMAT_VERSION,
-        **inputs,
-        **staged.account.describe(),
-        "documents": dict(documents["status"].value_counts().sort("status").rows()),
-        "statistics": statistics(table, updates),
-        "match": staged.alignment.compare(table) if staged.alignment else None,
-        "outputs": {name: sha256(folder / name) for name in DATA_FILES},
-    }
-    del table  # The evidence is the largest thing in memory, and the report has the documents.
-
-    findings = audit(
-        updates.with_columns(staged.prompts["locality_ground_truth"]), staged.comparisons, documents
-    )
-    frames = {
-        "updates": updates,
-        "prompts": staged.prompts,
-        "rejects": rejects,
-        "documents": documents,
-    }
-    write_report(folder, manifest, frames, findings, templates)
+    with ThreadPoolExecutor(1) as worker:
+        outputs = worker.submit(_write_data, folder, table, updates, rejects)
+        write_preview(folder, table, updates, inputs["seed"])
+        locality = staged.prompts["locality_ground_truth"]
+        findings = audit(updates.with_columns(locality), staged.comparisons, documents)
+        manifest = {
+            "generator": NAME,
+            "version": VERSION,
+            "format_version": FORMAT_VERSION,
+            **inputs,
+            **staged.account.describe(),
+            "documents": dict(documents["status"].value_counts().sort("status").rows()),
+            "statistics": statistics(table, updates),
+            "match": staged.alignment.compare(table) if staged.alignment else None,
+        }
+        frames = {
+            "updates": updates,
+            "prompts": staged.prompts,
+            "rejects": rejects,
+            "documents": documents,
+        }
+        write_report(folder, manifest, frames, findings, templates)
+        manifest["outputs"] = outputs.result()
     write_card(folder, manifest, updates, templates)
     write_croissant(folder, manifest, templates)
     write_json(folder / MANIFEST, manifest)
     return manifest
+
+
+def _write_data(
+    folder: Path, table: pl.DataFrame, updates: pl.DataFrame, rejects: pl.DataFrame
+) -> dict[str, str]:
+    """Returns each file's hash."""
+    parquet = {"medkit.parquet": table, "updates.parquet": updates, "rejects.parquet": rejects}
+    for name, frame in parquet.items():
+        write_parquet(frame, folder / name)
+    write_csv(table, folder / "medkit.csv")
+    return {name: sha256(folder / name) for name in ("medkit.csv", *parquet)}

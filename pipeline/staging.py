@@ -1,9 +1,9 @@
 """The staging area: a Parquet file per table, and a DuckDB database with their slim columns."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 import polars as pl
@@ -15,6 +15,12 @@ DATABASE = "staging.duckdb"
 _PROMPTS = {probe.question for probe in PROBES}
 # No query of ours or of a user may download an extension.
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
+_WRITING = {
+    "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
+    "threads": 1,
+    "enable_external_file_cache": False,
+    "force_compression": "uncompressed",  # The Parquet files are the compact copy.
+}
 
 
 def quoted(text: object, mark: str = "'") -> str:
@@ -33,15 +39,41 @@ def write_parquet(frame: pl.DataFrame, path: Path) -> None:
 
 
 class Staging:
-    def __init__(self, folder: Path, database: duckdb.DuckDBPyConnection) -> None:
-        self._folder, self._database = folder, database
+    """Stores tables on a second thread, so that the next stage need not wait."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._worker = ThreadPoolExecutor(1)
+        self._jobs: list[Future[None]] = []
+
+    def __enter__(self) -> Self:
+        self._folder.mkdir()
+        self._jobs.append(self._worker.submit(self._open))
+        return self
 
     def store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
         """Write a table and check it. A check is a query for offending rows of `stored`."""
+        self._jobs.append(self._worker.submit(self._store, name, frame, checks))
+
+    def __exit__(self, *_: object) -> None:
+        """Wait for the work, and raise the first failure."""
+        self._jobs.append(self._worker.submit(lambda: self._database.close()))
+        self._worker.shutdown()
+        try:
+            for job in self._jobs:
+                job.result()
+        except (duckdb.OperationalError, duckdb.FatalException) as error:
+            raise OSError(str(error)) from error
+
+    def _open(self) -> None:
+        self._database = duckdb.connect(self._folder / DATABASE, config=_SETTINGS | _WRITING)
+
+    def _store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
         path = self._folder / f"{name}.parquet"
         write_parquet(frame, path)
         slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _PROMPTS)
         self._database.execute(f"create table {name} as select {slim} from {_parquet(path)}")
+        self._database.execute("checkpoint")  # It frees memory. Closing would hide a full disk.
         for claim, offenders in checks.items():
             query = f"with stored as not materialized (from {_parquet(path)}) {offenders} limit 1"
             if offender := self._database.execute(query).fetchone():
@@ -49,21 +81,6 @@ class Staging:
                     f"Stage {name} fails its check '{claim}' at {offender[0]}. If you gave your "
                     "own rules or templates, look there; otherwise please report this."
                 )
-
-
-@contextmanager
-def staging_area(folder: Path) -> Iterator[Staging]:
-    folder.mkdir()
-    # An old storage version opens in old clients too.
-    settings = _SETTINGS | {"storage_compatibility_version": "v1.0.0", "threads": 1}
-    try:
-        with duckdb.connect(folder / DATABASE, config=settings) as database:
-            database.begin()
-            yield Staging(folder, database)
-            database.commit()
-            database.execute("checkpoint")  # Closing would hide a full disk.
-    except (duckdb.OperationalError, duckdb.FatalException) as error:
-        raise OSError(str(error)) from error
 
 
 def run_query(build: Path, query: str) -> pl.DataFrame:

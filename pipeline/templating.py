@@ -29,10 +29,9 @@ class Templates:
             autoescape=jinja2.select_autoescape(["html.j2"]),
         )
 
-    def write(self, name: str, target: Path, **values: object) -> None:
-        with template_errors(name), target.open("wb") as file:
-            self.environment.get_template(name).stream(values).dump(file, "utf-8")
-            file.write(b"\n")
+    def render(self, name: str, /, **values: object) -> str:
+        with template_errors(name):
+            return self.environment.get_template(name).render(values)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import jinja2
 import polars as pl
@@ -39,18 +40,15 @@ def by_endpoint(named: pl.Expr, unnamed: pl.Expr) -> pl.Expr:
 
 
 def template_wording(templates: Templates) -> Wording:
-    return {
-        probe.name: _compile(templates.environment, f"probes/{probe.name}.j2") for probe in PROBES
-    }
+    return {probe.name: _compile(templates, f"probes/{probe.name}.j2") for probe in PROBES}
 
 
-def _compile(environment: jinja2.Environment, name: str) -> pl.Expr:
+def _compile(templates: Templates, name: str) -> pl.Expr:
     def render(values: Mapping[str, str | None]) -> str:
-        with template_errors(name):
-            return environment.get_template(name).render(values, endpoint=values["endpoint"] or "")
+        return templates.render(name, **{field: value or "" for field, value in values.items()})
 
     with template_errors(name):
-        print_only = _is_print_only(environment, name)
+        print_only = _is_print_only(templates.environment, name)
     if not print_only:
         fields = pl.struct(*FIELDS[:-1], endpoint=NAMED_ENDPOINT)
         return fields.map_elements(render, pl.String)
@@ -63,6 +61,7 @@ def _compile(environment: jinja2.Environment, name: str) -> pl.Expr:
     return by_endpoint(named, unnamed)
 
 
+@lru_cache(64)
 def _is_print_only(environment: jinja2.Environment, name: str) -> bool:
     assert environment.loader
     source, filename, _ = environment.loader.get_source(environment, name)

@@ -27,7 +27,7 @@ def write_card(
         "plain": _plain,
     }
     for name in ("README.md", "ATTRIBUTION.md", "LICENSE"):
-        templates.write(f"card/{name}.j2", folder / name, **values)
+        (folder / name).write_bytes(templates.render(f"card/{name}.j2", **values).encode() + b"\n")
 
 
 def rebuild_command(manifest: Mapping[str, Any]) -> str:

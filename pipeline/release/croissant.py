@@ -20,7 +20,7 @@ _TEMPLATE = "card/croissant.json.j2"
 
 def write_croissant(folder: Path, manifest: Mapping[str, Any], templates: Templates) -> None:
     with template_errors(_TEMPLATE):
-        prose = json.loads(templates.environment.get_template(_TEMPLATE).render(manifest=manifest))
+        prose = json.loads(templates.render(_TEMPLATE, manifest=manifest))
     files = [
         {
             "@type": "cr:FileObject",

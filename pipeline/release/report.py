@@ -1,6 +1,7 @@
 """report.html: one page, with its data inside."""
 
-from collections.abc import Iterator, Mapping
+import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from . import charts
 from .statistics import tally
 
 TOP_ENDPOINTS = 12
-CHUNK_ROWS = 512
+CHUNK_ROWS = 256
+_DATA = Markup("<!-- data -->")
 _ROW = (
     *("id", "date", "latest_evidence_date", "study", "group", "condition", "context", "regimen"),
     *("answer", "comparator", "endpoint", "pmids", "conflicting_edit"),
@@ -44,9 +46,8 @@ def write_report(
     }
     funnel = [("source rows", manifest["records"]["read"])]
     funnel += [(f"after {stage['stage']}", stage["out"]) for stage in manifest["stages"][:3]]
-    templates.write(
+    page = templates.render(
         "report/report.html.j2",
-        folder / "report.html",
         manifest=manifest,
         figures=manifest["statistics"],
         audit=audit,
@@ -65,17 +66,27 @@ def write_report(
             }
             for p in PROBES
         ],
-        data={
-            "rows": _json_chunks(updates, *_ROW),
-            "prompts": _json_chunks(prompts, *rests, *targets),
-            "documents": _json_chunks(
-                frames["documents"].filter(pl.col("pmid").is_in(cited)), "pmid", "doc"
-            ),
-        },
+        data=_DATA,
     )
+    tables = {
+        "rows": (updates, _ROW),
+        "prompts": (prompts, (*rests, *targets)),
+        "documents": (frames["documents"].filter(pl.col("pmid").is_in(cited)), ("pmid", "doc")),
+    }
+    # The data is most of the page, and goes to the file without becoming a Python string.
+    before, _, after = page.rpartition(_DATA)
+    with (folder / "report.html").open("wb") as file:
+        file.write(before.encode())
+        for name, (frame, columns) in tables.items():
+            file.writelines(
+                _script(name, rows.select(columns)) for rows in frame.iter_slices(CHUNK_ROWS)
+            )
+        file.write(after.encode())
 
 
-def _json_chunks(frame: pl.DataFrame, *columns: str | pl.Expr) -> Iterator[Markup]:
-    """JSON arrays with no `<`, so that no source text can end its script element."""
-    for rows in frame.iter_slices(CHUNK_ROWS):
-        yield Markup(rows.select(columns).write_json().replace("<", "\\u003c"))
+def _script(name: str, rows: pl.DataFrame) -> bytes:
+    """The rows as JSON with no `<`, so that no source text can end the element."""
+    buffer = io.BytesIO()
+    rows.write_json(buffer)
+    data = buffer.getvalue().replace(b"<", b"\\u003c")
+    return b'<script type="application/json" data-table="%b">%b</script>\n' % (name.encode(), data)

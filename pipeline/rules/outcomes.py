@@ -10,9 +10,10 @@ from .polarity import LESS_IS_BETTER, with_polarity
 NO_DIFFERENCE_KINDS = ("missed endpoint", "non-inferior", "equivalent", "similar")
 UPWARD, DOWNWARD = ("more", "longer", "later"), ("less", "shorter", "sooner")
 
-# The first line holds the claim; the others hold numbers.
+# The first line holds the claim. The others hold numbers, which make nearly every text unique.
+_FIRST_LINE = pl.col("efficacy").str.strip_prefix("<br/>").str.split("<br/>").list.first()
 _HEADLINE = (
-    pl.col("efficacy")
+    pl.col("text")
     .str.replace_all(r"(?i)<\s*/?br\s*/?>", "\n")
     .str.replace_all(r"</?[A-Za-z][^<>]*>|\*+|''+", "")
     .str.replace_all(r"&nbsp;|&#160;|[^\S\n]", " ")
@@ -35,9 +36,10 @@ def opening_answer(openings: tuple[Opening, ...]) -> pl.Expr:
 
 def with_reading(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Add hedge, claim, polarity and `reading`, the label that the grammar gives."""
-    keys = ["headline", "endpoint", "endpoint_class"]
-    frame = frame.with_columns(headline=_HEADLINE)
-    readings = with_polarity(_parse(frame.select(keys).unique(), rules), rules)
+    keys = ["text", "endpoint", "endpoint_class"]
+    frame = frame.with_columns(text=_FIRST_LINE)
+    texts = frame.select(keys).unique().with_columns(headline=_HEADLINE)
+    readings = with_polarity(_parse(texts, rules), rules)
 
     claim = pl.col("claim")
     wins = claim.is_in(UPWARD) != pl.col("polarity").eq_missing(LESS_IS_BETTER)
@@ -53,7 +55,7 @@ def with_reading(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         )
     )
     joined = frame.join(readings, keys, "left", nulls_equal=True, maintain_order="left")
-    return joined.drop("headline", "subject")
+    return joined.drop("text", "headline", "subject")
 
 
 def _parse(texts: pl.DataFrame, rules: Rules) -> pl.DataFrame:

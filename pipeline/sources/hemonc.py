@@ -70,25 +70,33 @@ def read_source(table: str, path: Path | None) -> pl.DataFrame:
         return pl.DataFrame(schema={RECORD: pl.Int64} | dict.fromkeys(layout.required, pl.String))
     frame = read_table(path, Columns(layout.required, layout.optional, layout.aliases))
     text = frame.columns[1:]
-    for name in text:
+    for name, longest in (
+        frame.select(pl.col(text).str.len_bytes().max()).row(0, named=True).items()
+    ):
         limit = MAX_DOCUMENT_BYTES if name == "doc" else MAX_CELL_BYTES
-        too_long = pl.col(name).str.len_bytes() > limit
-        problem = f"is over the limit of {limit:,} bytes. Check the quotes there."
-        cells.refuse(path, frame, name, too_long, problem)
+        if (longest or 0) > limit:
+            problem = f"is over the limit of {limit:,} bytes. Check the quotes there."
+            cells.refuse(path, frame, name, pl.col(name).str.len_bytes() > limit, problem)
     # Documents stay verbatim: they are the benchmark's evidence.
-    frame = frame.with_columns(
-        pl.col(name).str.strip_chars().str.normalize() for name in text if name != "doc"
-    )
-    frame = frame.with_columns(
-        pl.col(name).str.to_lowercase().replace_strict(values, default=pl.col(name))
-        for name, values in layout.values.items()
-        if name in text
-    )
-    frame = frame.with_columns(pl.when(~pl.col(n).is_in(["", "NA"])).then(n) for n in text)
+    names = [name for name in text if name != "doc"]
+    frame = frame.with_columns(_tidy(name, layout.values.get(name, {})) for name in names)
+    frame = frame.with_columns(pl.when(~pl.col(text).is_in(["", "NA"])).then(pl.col(text)))
     if "study" in text:
         cells.refuse_rounded_ids(path, frame, "study")
         frame = frame.with_columns(cells.without_decimal_point(pl.col("study")))
     return frame.rename({"condition": "disease"}, strict=False)
+
+
+def _tidy(name: str, values: Mapping[str, str]) -> pl.Expr:
+    cell = pl.col(name).str.strip_chars()
+    # Composing accents is slow, so it sees only the cells that can have any.
+    cell = (
+        pl.when(cell.str.len_bytes() > cell.str.len_chars())
+        .then(cell)
+        .str.normalize()
+        .fill_null(cell)
+    )
+    return cell.str.to_lowercase().replace_strict(values, default=cell) if values else cell
 
 
 def read_tables(paths: Mapping[str, Path]) -> Tables:

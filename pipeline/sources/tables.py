@@ -55,7 +55,7 @@ def read_table(path: Path, columns: Columns) -> pl.DataFrame:
         table = reader(path, columns)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise _unreadable(path, error) from error
-    return _tidy(path, table).with_row_index(RECORD, 1).cast({RECORD: pl.Int64})
+    return _tidy(path, table.rechunk()).with_row_index(RECORD, 1).cast({RECORD: pl.Int64})
 
 
 def _spelling(name: str) -> str:

@@ -17,7 +17,7 @@ MIN_AGE = "-3y"
 # Choosing among several evens out the ring's uneven gaps.
 SHORTLIST = 6
 # Candidates looked at in one round, per update. It bounds memory.
-ROUND_SIZE = 16
+ROUND_SIZE = 8
 
 SCOPES = ("world", "group", "disease", "condition")
 NO_ANSWER, ANY_ANSWER = len(LABELS), len(LABELS) + 1
