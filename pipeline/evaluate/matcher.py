@@ -12,7 +12,7 @@ _REASONING = "think|thinking|thought|reasoning|analysis|scratchpad"
 _ANSWER_MARK = re.compile(r"\b(?:answer|response|verdict|conclusion|label)\s*(?:is\b\s*:?|[:=])")
 _OPTION = re.compile(r"\W*(?:option|choice)?\W*([123])\W*")
 _CLAUSE_END = re.compile(
-    r"[.;!?\n]|\b(?:but|however|whereas|while|so|because|therefore)\b|, (?=(?:it|not|and)\b)"
+    r"[.:;!?\n]|\b(?:but|however|whereas|while|so|because|therefore)\b|, (?=(?:it|not|and)\b)"
 )
 _CLAIM = re.compile(
     r"\b(?:(?P<same>no (?:\w+ ){0,3}differences?|not (?:\w+ ){0,2}different|non ?inferior"
@@ -26,6 +26,7 @@ _ARM = re.compile(
     r"(?P<object>\b(?:to|than|with|versus|vs|over|against) (?:the )?)?"
     r"\b(?:(?P<first>treatment [1a]|first treatment)|treatment [2b]|second treatment)\b"
 )
+_NOUN = re.compile(r" (?:treatment|option|regimen|therapy|drug|arm|one)s?\b")
 _REFUSES = re.compile(
     r"\bi(?: am|'m)? (?:really |simply )?(?:cannot|can ?not|can't|won't|will not|unable|not able"
     r"|must decline|decline|refuse|do not know|don't know"
@@ -105,6 +106,8 @@ def _read(text: str) -> str | None:
                 break  # "Not superior or inferior" denies both.
             label = NO_DIFFERENCE if claim["same"] else claim[0]
             subjects = [arm for arm in _ARM.finditer(before) if not arm["object"]]
+            if not subjects and _NOUN.match(clause, claim.end()):
+                return None  # "The superior treatment is ..." turns on a name, not on the label.
             about_second = subjects and not subjects[-1]["first"]
             asserted.add(_OPPOSITE.get(label, label) if about_second else label)
             start = claim.end()

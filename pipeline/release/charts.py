@@ -29,7 +29,7 @@ def bars(counts: Sequence[tuple[str, int]]) -> Markup:
     keys = {key.ljust(longest): label for key, label in labels.items()}  # It sizes the margin.
     chart.add_y_axis(tick_formatter=lambda key, *_: keys[key])
     data = [(count, key) for key, (_, count) in zip(keys, counts, strict=True)]
-    chart.add_bars(data[::-1], fill_color=COLOUR)
+    chart.add_bars(data, fill_color=COLOUR)
     return _svg(chart, 60 + 24 * len(counts))
 
 

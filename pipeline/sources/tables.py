@@ -59,7 +59,7 @@ def read_table(path: Path, columns: Columns) -> pl.DataFrame:
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).lower()
+    return re.sub(r"[\s._-]+", "", name).lower()
 
 
 def _unreadable(path: Path, error: BaseException) -> MedkitError:

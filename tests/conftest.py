@@ -1,0 +1,94 @@
+import itertools
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+from loopback import Server
+from medkit_build import build_release
+from medkit_build.cli import build, evaluate
+from medkit_build.progress import log
+from medkit_build.sources import http, pubmed
+from support import MARCH, make_snapshot
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+SERVICES = ("MEDKIT_EFETCH_URL", "MEDKIT_DATAVERSE_URL", "MEDKIT_SNAPSHOT_URL", "HF_ENDPOINT")
+
+
+@pytest.fixture(scope="session")
+def nowhere():
+    server = Server()
+    yield server.url
+    server.close()
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch, nowhere):
+    """No test touches the user's cache, keys or network, or waits between retries."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MEDKIT_CACHE_DIR", str(tmp_path / "cache"))
+    for variable in SERVICES:
+        monkeypatch.setenv(variable, nowhere)
+    for variable in ("NCBI_API_KEY", "OPENAI_API_KEY", "ENTREZ_EMAIL"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(http, "RETRY", http.RETRY.new(total=2, backoff_factor=0))
+    monkeypatch.setattr(pubmed, "INTERVAL", 0)
+    monkeypatch.setattr(log, "handlers", [])
+    monkeypatch.setattr(log, "propagate", True)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    server = Server()
+    for variable in SERVICES:
+        monkeypatch.setenv(variable, server.url)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def run(program, *arguments):
+        monkeypatch.setattr(sys, "argv", [program, *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            {"medkit-build": build, "medkit-eval": evaluate}[program].main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def build_rows(tmp_path):
+    """Build a snapshot of the given results rows."""
+    numbers = itertools.count()
+
+    def run(*results, references=None, stages=(), **options):
+        number = next(numbers)
+        snapshot = make_snapshot(tmp_path / f"in{number}", results, references, stages)
+        return build_release(snapshot, out=tmp_path / f"out{number}", **options)
+
+    return run
+
+
+def _shared_build(snapshot, rules):
+    @pytest.fixture(scope="session")
+    def fixture(tmp_path_factory):
+        return build_release(
+            snapshot, out=tmp_path_factory.mktemp("build") / "out", rules=rules, offline=True
+        )
+
+    return fixture
+
+
+sample = _shared_build("sample", "paper")
+sample_corrected = _shared_build("sample", "corrected")
+march = _shared_build(MARCH, "paper")
+march_corrected = _shared_build(MARCH, "corrected")

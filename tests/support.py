@@ -1,0 +1,93 @@
+"""Small snapshots, made-up but well-formed, and paths to the real data."""
+
+import csv
+from pathlib import Path
+
+import polars as pl
+import pytest
+from medkit_build.facts import with_pair
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "snapshots" / "sample"
+DATA = ROOT.parent / "shared" / "data"
+MARCH, AUGUST = DATA / "hemonc-2026-03-12", DATA / "hemonc-2026-08-28"
+REFERENCE = DATA / "reference" / "medkit.csv"
+needs_data = pytest.mark.skipif(
+    not DATA.is_dir(), reason="the real HemOnc and PubMed files are absent"
+)
+
+RESULT = {
+    "study": "S1",
+    "condition": "Melanoma",
+    "context": "Adjuvant therapy",
+    "regimen": "Alphamab",
+    "comparator": "Betanib",
+    "efficacy": "Longer OS",
+    "endpoint": "OS",
+    "endpoint_type": "Primary",
+    **dict.fromkeys(("endpoint_class", "biomarker", "r_modifier", "c_modifier"), ""),
+    **dict.fromkeys(("statistic", "estimate", "est.lb", "est.ub"), ""),
+}
+
+
+def row(**changes):
+    return RESULT | changes
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        return list(csv.reader(file))
+
+
+def write_rows(path, rows, **dialect):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return path
+
+
+def make_snapshot(folder, results, references=None, stages=(), documents=True):
+    """By default each study and condition has one paper, PMIDs counting up from 1001."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if references is None:
+        studies = sorted({(result["study"], result["condition"]) for result in results})
+        references = [
+            (*study, 1001 + n, f"{2000 + n % 25}-01-15") for n, study in enumerate(studies)
+        ]
+    write_rows(
+        folder / "study_results.csv", [list(RESULT), *(result.values() for result in results)]
+    )
+    write_rows(folder / "refs.csv", [("study", "condition", "pmid", "pub.date"), *references])
+    write_rows(folder / "indications.csv", [("study", "condition", "stage_or_status"), *stages])
+    if documents:
+        pmids = sorted({reference[2] for reference in references if reference[2]})
+        write_rows(
+            folder / "docs.csv", [("pmid", "doc"), *((pmid, f"Paper {pmid}.") for pmid in pmids)]
+        )
+    return folder
+
+
+def part(build, name):
+    return pl.read_parquet(build.folder / f"{name}.parquet", glob=False)
+
+
+def facts(table):
+    """What no draw affects, sorted."""
+    fields = ("date", "pmids", "evidence", "condition", "context", "endpoint_key", "endpoint_type")
+    return with_pair(table).select(*fields, "first", "second", "first_answer").sort(pl.all()).rows()
+
+
+def verdicts(build):
+    return sorted(
+        with_pair(part(build, "updates"))
+        .select("first", "first_answer", "second", "endpoint")
+        .rows()
+    )
+
+
+def reasons(build):
+    return dict(part(build, "rejects").select("source_row", "reason").rows())
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "staging.duckdb")
+    return {path.relative_to(folder): path.read_bytes() for path in files}

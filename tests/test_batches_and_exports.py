@@ -1,0 +1,119 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from medkit_build import MedkitError, Selection, export_release, iter_batches
+from medkit_build.schema import LABELS, PROBE
+from support import part, row
+
+DAYS = ["2020-12-31", "2021-01-03", "2021-01-04", "2024-12-30"]
+
+
+@pytest.fixture
+def dated(build_rows):
+    """S0 has a later paper. S1 and S2 are in conflict. S3 has two updates."""
+    references = [(f"S{n}", "Melanoma", n + 1, day) for n, day in enumerate(DAYS)]
+    results = [
+        row(study="S0", comparator="C"),
+        row(study="S1"),
+        row(study="S2", efficacy="Similar"),
+    ]
+    results += [row(study="S3", comparator="D"), row(study="S3", comparator="E")]
+    return build_rows(
+        *results, references=[*references, ("S0", "Melanoma", 9, "2023-01-01")]
+    ).folder
+
+
+def lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def test_batch_labels(dated):
+    expected = {
+        "daily": list(zip(DAYS, [1, 1, 1, 2], strict=True)),
+        "weekly": [("2020-W53", 2), ("2021-W01", 1), ("2025-W01", 2)],
+        "monthly": [("2020-12", 1), ("2021-01", 2), ("2024-12", 2)],
+        "quarterly": [("2020Q4", 1), ("2021Q1", 2), ("2024Q4", 2)],
+        "publication": [(f"pub_{day}_0000", 2 if day == DAYS[3] else 1) for day in DAYS],
+    }
+    for by, batches in expected.items():
+        assert [(label, rows.height) for label, rows in iter_batches(dated, by)] == batches
+
+
+def test_selection(dated):
+    def chosen(**options):
+        return "".join(
+            s[1]
+            for _, rows in iter_batches(dated, selection=Selection(**options))
+            for s in rows["study"]
+        )
+
+    assert chosen(since="2021-01-03", until="2021-01-04") == "12"
+    assert chosen(until="2022-01-01") == "012"
+    assert chosen(until="2022-01-01", strict_dates=True) == "12"
+    assert chosen(conflicts="latest") == "0233"
+    assert chosen(conflicts="latest", until="2021-01-03") == "01"
+    assert chosen(conflicts="none") == "033"
+    for options in ({"since": "01/02/2021"}, {"since": "2030-01-01"}, {"conflicts": "some"}):
+        with pytest.raises(MedkitError, match=r"--since|--conflicts"):
+            chosen(**options)
+
+
+def test_probe_ids_are_unique_and_stable_in_a_bare_file(sample):
+    table = part(sample, "medkit")
+    table.reverse().write_parquet("reversed.parquet")
+    [first], [second] = (
+        export_release(release, "probes", out)
+        for release, out in ((sample.folder / "medkit.csv", "a"), ("reversed.parquet", "b"))
+    )
+    probes = lines(first)
+    assert probes == lines(second)
+    assert list(probes[0]) == ["id", "update_id", "probe", "input", "target", "date", "batch"]
+    assert len({probe["id"] for probe in probes}) == 7 * table.height
+    assert [probe["probe"] for probe in probes[:7]] == list(PROBE)
+    pl.concat([table, table.head(1)]).write_parquet("repeated.parquet")
+    assert (
+        len({p["id"] for p in lines(*export_release("repeated.parquet", "probes", "c"))})
+        == len(probes) + 7
+    )
+
+
+def test_easyedit(sample):
+    knowedit, zsre = (
+        json.loads(path.read_bytes()) for path in export_release(sample.folder, "easyedit", "out")
+    )
+    assert len(knowedit) == len(zsre) == part(sample, "medkit").height
+    for edit, record in zip(knowedit, zsre, strict=True):
+        assert edit["prompt"].count(edit["subject"]) == 1
+        assert edit["target_new"] == record["alt"] in LABELS
+        assert set(edit["locality"]["Relation_Specificity"][0]) == {"prompt", "ground_truth"}
+        assert record["loc"].startswith("nq question: ")
+
+
+def test_inspect_and_lm_eval_targets(sample):
+    truth = {
+        probe["id"]: probe["target"]
+        for probe in lines(*export_release(sample.folder, "probes", "p"))
+    }
+    closed, opened = map(lines, export_release(sample.folder, "inspect", "i"))
+    assert len(closed) + len(opened) == len(truth)
+    assert all(s["choices"]["ABC".index(s["target"])] == truth[s["id"]] for s in closed)
+    export_release(sample.folder, "lm-eval", "l", probes=["relational"])
+    config = json.loads(Path("l/medkit_relational.yaml").read_bytes())
+    documents = lines(config["dataset_kwargs"]["data_files"]["test"])
+    assert all(d["choices"][d[config["doc_to_target"]]] == truth[d["id"]] for d in documents)
+
+
+def test_beir_points_each_probe_at_its_evidence(sample):
+    corpus, queries, qrels = export_release(
+        sample.folder, "beir", "out", selection=Selection(since="2020-01-01")
+    )
+    texts = {document["_id"]: document["text"] for document in lines(corpus)}
+    relevant = dict(pl.read_csv(qrels, separator="\t", infer_schema=False).drop("score").rows())
+    assert set(relevant) == {query["_id"] for query in lines(queries)}
+    updates = part(sample, "updates")
+    evidence = dict(zip(updates["id"], part(sample, "medkit")["evidence"], strict=True))
+    for own, partner in updates.filter(pl.col("date") >= "2020").select("id", "locality_id").rows():
+        assert texts[relevant[f"{own}:update"]] == evidence[own]
+        assert texts[relevant[f"{own}:locality"]] == evidence[partner]

@@ -1,0 +1,237 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from medkit_build import MedkitError, audit_release
+from medkit_build.facts import face
+from medkit_build.rules.model import load_rules
+from medkit_build.rules.outcomes import with_reading
+from support import part, reasons, row, verdicts
+
+RULES = load_rules("corrected").rules
+MIRROR = {"regimen": "Betanib", "comparator": "Alphamab"}
+BYSTANDER = row(study="Z", regimen="Y1", comparator="Y2")
+# Model-labelled.
+WINS = [
+    "Superior OS",
+    "<b>Seems to have</b> a longer PFS",
+    "Might have better VTE rate",
+    "Reduced time to response",
+    "Most likely has lower rate of VTE in patients without cancer",
+    "Most likely has longer time to first skeletal-related event",
+    "Most likely has higher freedom from distant metastases",
+    "Most likely has higher proportion of patients without bleeding",
+    "Most likely has higher reduction in pain",
+    "Most likely has longer OS after relapse",
+    "Most likely has longer time to loss of MMR",
+    "Most likely has shorter duration of severe neutropenia",
+    "Most likely has lower non-relapse mortality",
+    "Most likely has higher lower-GI aGVHD-free survival",
+    "Faster neutrophil recovery",
+    "Shorter platelet engraftment",
+    "Delayed progression",
+    "Fewer dose reductions",
+    "Higher score on an unheard-of scale",
+]
+OPPOSITES = {
+    "superior": "inferior", "longer": "shorter", "better": "worse", "reduced": "increased",
+    "lower": "higher", "higher": "lower", "shorter": "longer", "faster": "slower",
+    "delayed": "earlier", "fewer": "more",
+}  # fmt: skip
+
+
+def readings(*texts, endpoint=None, endpoint_class=None):
+    frame = pl.DataFrame({"efficacy": texts}).with_columns(
+        endpoint=pl.lit(endpoint, pl.String), endpoint_class=pl.lit(endpoint_class, pl.String)
+    )
+    return with_reading(frame, RULES)["reading"].to_list()
+
+
+def opposite(text):
+    words = text.lower().split()
+    position = next(n for n, word in enumerate(words) if word in OPPOSITES)
+    return " ".join(
+        OPPOSITES[words[n]] if n == position else word for n, word in enumerate(text.split())
+    )
+
+
+def test_polarity_decides():
+    assert dict(zip(WINS, readings(*WINS), strict=True)) == dict.fromkeys(WINS, "superior")
+    losses = [opposite(text) for text in WINS]
+    assert dict(zip(losses, readings(*losses), strict=True)) == dict.fromkeys(losses, "inferior")
+
+
+def test_no_difference_and_no_claim():
+    same = [
+        "Seems to have non-inferior OS",
+        "Seems to have equivalent OS",
+        "Seems not superior",
+        "Noninferior OS",
+    ]
+    assert set(readings(*same)) == {"no difference"}
+    silent = [
+        "Inconclusive whether non-inferior OS",
+        "TBD if different OS",
+        "Lower-GI bleeding: 3%",
+        "Not reported",
+    ]
+    assert set(readings(*silent)) == {None}
+
+
+def test_the_endpoint_column_helps_a_bare_claim():
+    assert readings("Most likely has lower rate", endpoint="major bleeding") == ["superior"]
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.text(st.characters(exclude_characters="\r\n<", exclude_categories=["Cs"]), max_size=30),
+        min_size=1,
+    )
+)
+def test_opposite_claims_get_opposite_labels_whatever_follows(subjects):
+    up, down = (
+        readings(*(f"Might have {claim} {s}" for s in subjects)) for claim in ("higher", "lower")
+    )
+    assert all({a, b} == {"superior", "inferior"} for a, b in zip(up, down, strict=True))
+    assert set(readings(*(f"Inconclusive {s}" for s in subjects))) == {None}
+
+
+def test_pooled_arms_split_and_keep_their_detail(build_rows):
+    estimate = {"statistic": "HR", "estimate": "0.7", "est.lb": "0.5", "est.ub": "0.9"}
+    build = build_rows(
+        row(
+            comparator="Betanib|Gammacin|See paper",
+            c_modifier="weekly|none|none",
+            biomarker="BRAF",
+            efficacy="Might have longer OS",
+            **estimate,
+        ),
+        row(efficacy="Might have shorter OS", r_modifier="daily", **MIRROR),
+        rules="corrected",
+    )
+    updates = face(part(build, "updates"), pl.lit("Alphamab")).sort("comparator")
+    assert updates.select(
+        "comparator", "answer", "comparator_modifier", "source_rows", "pooled"
+    ).rows() == [
+        ("Betanib", "superior", "daily|weekly", [1, 2], True),
+        ("Gammacin", "superior", None, [1], True),
+    ]
+    detail = updates.select("hedge", "estimate", "estimate_arm", "biomarker").unique()
+    assert detail.rows() == [("might", 0.7, "Alphamab", "BRAF")]
+    assert reasons(build) == {}
+
+
+@pytest.mark.parametrize("rules", ["paper", "corrected"])
+def test_the_kind_of_no_difference_is_kept(build_rows, rules):
+    texts = {
+        "Did not meet endpoint": "missed endpoint",
+        "Non-inferior OS": "non-inferior",
+        "Equivalent OS": "equivalent",
+    }
+    build = build_rows(
+        *(row(study=kind, efficacy=text) for text, kind in texts.items()), rules=rules
+    )
+    updates = part(build, "updates")
+    assert updates["no_difference_kind"].to_list() == updates["study"].to_list()
+
+
+def test_both_directions_give_one_update(build_rows):
+    results = row(), row(endpoint="PFS", efficacy="Shorter PFS", **MIRROR)
+    assert len(verdicts(build_rows(*results))) == 2
+    assert verdicts(build_rows(*results, rules="corrected")) == [
+        ("Alphamab", "superior", "Betanib", "OS")
+    ]
+
+
+def test_contradictions_are_rejected_with_no_fallback(build_rows):
+    results = (
+        row(),
+        row(efficacy="Non-inferior OS", **MIRROR),
+        row(endpoint_type="Secondary", endpoint="PFS"),
+    )
+    rejected = reasons(build_rows(*results, BYSTANDER, rules="corrected"))
+    assert rejected[1] == rejected[2] == "equally ranked rows contradict each other"
+    assert 3 in rejected
+
+
+def test_duplicates_are_kept_once_only_if_they_agree(build_rows):
+    references = [(study, "Melanoma", 1, "2001-01-01") for study in ("S1", "S2", "Z")]
+    agreeing = build_rows(row(), row(study="S2"), references=references, rules="corrected")
+    assert part(agreeing, "updates").select("study", "source_rows").rows() == [("S1", [1, 2])]
+    results = row(), row(study="S2", efficacy="Shorter OS"), BYSTANDER
+    assert set(reasons(build_rows(*results, references=references, rules="corrected"))) == {1, 2}
+
+
+def test_placeholders_are_left_out(build_rows):
+    stages = [("S1", "Melanoma", "not applicable")]
+    build = build_rows(
+        row(), row(comparator="See paper for details"), stages=stages, rules="corrected"
+    )
+    assert part(build, "medkit")["condition"].to_list() == ["Melanoma"]
+    assert reasons(build) == {2: "a placeholder as a treatment"}
+
+
+OWN_RULES = """
+extends = "corrected"
+endpoints = ["PFS"]
+
+[[kinds]]
+name = "ours"
+value = "bad"
+words = ["zorb*"]
+
+[[errata]]
+study = "s1"
+regimen = "Betanib"
+answer = "superior"
+reason = "reversed"
+
+[[errata]]
+study = "S2"
+drop = true
+reason = "withdrawn"
+
+[[errata]]
+study = "S9"
+drop = true
+reason = "stale"
+"""
+
+
+def test_own_rules_extend_a_built_in_set(build_rows, tmp_path, caplog):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(OWN_RULES.replace("\n", "\r\n\r\n").encode("utf-8-sig"))
+    zorbs = row(study="S3", regimen="C", comparator="D", efficacy="Fewer zorbs", endpoint="zorbs")
+    build = build_rows(row(), row(endpoint="PFS"), row(study="S2"), zorbs, rules=path)
+    assert verdicts(build) == [
+        ("Alphamab", "inferior", "Betanib", "PFS"),
+        ("C", "superior", "D", "zorbs"),
+    ]
+    assert reasons(build)[3] == "erratum: withdrawn"
+    assert "S9 (stale) matches no row" in caplog.text
+    assert "Sorafenib" not in caplog.text
+    assert audit_release(build.folder)["checks"]["polarity"]["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ('extends = "paper"\nendpionts = []', "endpionts"),
+        ('extends = "paper"\n[switches]\nuse_grammer = true', "use_grammer"),
+        (
+            'extends = "paper"\n[[errata]]\nstudy = "X"\nreason = "r"\ndrop = true\nregiman = "A"',
+            "regiman",
+        ),
+        (
+            'extends = "paper"\n[[errata]]\nstudy = "X"\nreason = "r"\nanswer = "superior"',
+            "regimen",
+        ),
+        ('extend = "paper"', "extends"),
+        ("extends = ", "line 1|end of document"),
+    ],
+)
+def test_a_bad_rule_file_is_named(tmp_path, text, named):
+    (tmp_path / "bad.toml").write_text(text)
+    with pytest.raises(MedkitError, match=named):
+        load_rules(tmp_path / "bad.toml")

@@ -1,0 +1,55 @@
+"""Each export in the tool that it is for. Run by `make test-exports`."""
+
+import pytest
+from medkit_build import export_release
+
+pytestmark = pytest.mark.tools
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+
+
+def test_lm_eval_runs_every_task(sample, tmp_path):
+    from lm_eval import simple_evaluate
+    from lm_eval.tasks import TaskManager
+
+    export_release(sample.folder, "lm-eval", tmp_path / "tasks")
+    manager = TaskManager(include_path=str(tmp_path / "tasks"), include_defaults=False)
+    results = simple_evaluate(
+        model="dummy", tasks=["medkit"], task_manager=manager, bootstrap_iters=0
+    )
+    counts = [len(samples) for samples in results["samples"].values()]
+    assert counts == [sample.manifest["statistics"]["updates"]] * 7
+    assert 0 < results["results"]["medkit_update"]["acc,none"] < 1
+
+
+def test_inspect_scores_the_closed_probes(sample, tmp_path):
+    from inspect_ai import Task, eval
+    from inspect_ai.dataset import json_dataset
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+    from inspect_ai.scorer import choice
+    from inspect_ai.solver import multiple_choice
+
+    def always_c(*_):
+        output = ModelOutput.from_content("mock", "ANSWER: C")
+        output.usage = ModelUsage()  # Counting tokens would download a vocabulary.
+        return output
+
+    closed, opened = export_release(sample.folder, "inspect", "out", probes=["update", "locality"])
+    task = Task(dataset=json_dataset(str(closed)), solver=multiple_choice(), scorer=choice())
+    [log] = eval(task, model=get_model("mockllm/model", custom_outputs=always_c), display="none")
+    accuracy = log.results.scores[0].metrics["accuracy"].value
+    assert round(accuracy * 100, 1) == sample.manifest["statistics"]["no_difference_percent"]
+    assert json_dataset(str(opened))[0].metadata["probe"] == "locality"
+
+
+def test_beir_loads(sample):
+    from beir.datasets.data_loader import GenericDataLoader
+
+    export_release(sample.folder, "beir", "out")
+    corpus, queries, qrels = GenericDataLoader("out").load()
+    assert len(queries) == 7 * sample.manifest["statistics"]["updates"]
+    assert all(document in corpus for relevant in qrels.values() for document in relevant)

@@ -1,0 +1,128 @@
+"""Whatever goes wrong, the last good output stays whole and the next run works."""
+
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pytest
+from loopback import efetch
+from medkit_build import MedkitError, build_release, query_release
+from support import contents, make_snapshot, row
+
+BUILD = Path(sys.executable).with_name("medkit-build")
+KILL = """
+import os, pathlib, signal, sys
+import medkit_build.build as build
+
+def die(*_): os.kill(os.getpid(), signal.SIGKILL)
+
+if sys.argv[1].startswith("."):  # just after the rename of that name
+    rename = pathlib.Path.rename
+    def rename_and_die(source, target):
+        rename(source, target)
+        if sys.argv[1] in (source.name, target.name): die()
+    pathlib.Path.rename = rename_and_die
+else:
+    setattr(build, sys.argv[1], die)
+build.build_release(out="out", seed=1)
+"""
+
+
+@pytest.fixture
+def out(sample, tmp_path):
+    folder = Path(shutil.copytree(sample.folder, tmp_path / "out"))
+    (folder / "answers.jsonl").write_text("mine")
+    return folder
+
+
+def kill_at(moment):
+    assert subprocess.run([sys.executable, "-c", KILL, moment]).returncode == -signal.SIGKILL
+
+
+def test_a_kill_at_any_stage(out):
+    good = contents(out)
+    for stage in (
+        "extract",
+        "canonicalize",
+        "evidence",
+        "probes",
+        "conflicts",
+        "locality",
+        "publish",
+    ):
+        kill_at(stage)
+        assert contents(out) == good
+    build_release(out=out)
+    assert contents(out) == good
+    assert not list(out.parent.glob(".out.draft"))
+
+
+@pytest.mark.parametrize("rename", [".out.previous", ".out.draft"])
+def test_a_kill_during_the_swap(out, rename):
+    good = contents(out)
+    kill_at(rename)
+    build_release(out=out)
+    assert contents(out) == good
+
+
+@pytest.mark.parametrize("room", [2_000, 30_000, 400_000])
+def test_a_full_disk(out, room):
+    good = contents(out)
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    done = subprocess.run(
+        [BUILD, "--out", out, "--seed", "1"], preexec_fn=limit, capture_output=True, text=True
+    )
+    assert (done.returncode, "free space" in done.stderr, "Traceback" in done.stderr) == (
+        2,
+        True,
+        False,
+    )
+    assert contents(out) == good
+
+
+def test_two_builds_share_a_cache_and_an_output(server, tmp_path):
+    server.handler = efetch
+    snapshot = make_snapshot(tmp_path / "in", [row()], documents=False)
+    builds = [
+        subprocess.Popen([BUILD, "--snapshot", snapshot, "--out", out]) for out in ("a", "a", "b")
+    ]
+    assert [build.wait() for build in builds] == [0, 0, 0]
+    assert len(server.requests) == 1
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_staging_held_open_elsewhere(out):
+    with duckdb.connect(out / "staging" / "staging.duckdb") as held:
+        held.execute("create table scratch as select 1")
+        query = subprocess.run([BUILD, "sql", out, "select 1"], capture_output=True, text=True)
+        assert (query.returncode, "Close any program" in query.stderr) == (2, True)
+        subprocess.run([BUILD, "--out", out], check=True)
+    assert query_release(out, "select count(*) > 0 from extract").item()
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "manifest.json"])
+def test_a_foreign_folder_is_never_overwritten(tmp_path, name):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / name).write_text("{}")
+    for target in (tmp_path / "mine", tmp_path / "mine" / name):
+        with pytest.raises(MedkitError, match="not a build folder"):
+            build_release(out=target)
+    assert contents(tmp_path / "mine") == {Path(name): b"{}"}
+
+
+def test_a_failure_is_one_message(cli):
+    for arguments in (
+        ["--snapshot", "nowhere"],
+        ["--rules", "nothing"],
+        ["--seed", "1", "verify"],
+        ["audit", "."],
+    ):
+        failed = cli("medkit-build", *arguments)
+        assert (failed.code, failed.out, failed.err.count("\n")) == (2, "", 1)

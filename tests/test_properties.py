@@ -1,0 +1,138 @@
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from medkit_build import build_release, read_release
+from medkit_build.facts import with_pair
+from support import SAMPLE, contents, facts, make_snapshot, part, read_rows, row, write_rows
+
+RULE_SETS = pytest.mark.parametrize("rules", ["paper", "corrected"])
+OUTCOMES = {"Longer": "Shorter", "Shorter": "Longer", "Non-inferior": "Non-inferior", "TBD": "TBD"}
+
+
+def random_results(seed):
+    """Few names, so that rows collide in every way."""
+    rng = random.Random(seed)
+    results = []
+    for _ in range(150):
+        endpoint = rng.choice(["OS", "PFS", "bleeding rate", "", "Could not be determined"])
+        results.append(
+            row(
+                study=f"S{rng.randrange(12)}",
+                condition=rng.choice(["Melanoma", "Colon cancer"]),
+                context=rng.choice(["Adjuvant", "Salvage", "Salvage", ""]),
+                regimen=rng.choice(["A", "B", "C"]),
+                comparator=rng.choice(["A", "B", "C", "A|B", "See paper"]),
+                efficacy=f"{rng.choice(list(OUTCOMES))} {endpoint or 'result'}",
+                endpoint=endpoint,
+                endpoint_type=rng.choice(["Primary", "Primary", "Secondary", ""]),
+            )
+        )
+    return results
+
+
+def mirrored(result):
+    claim, _, subject = result["efficacy"].partition(" ")
+    turned = {"regimen": result["comparator"], "comparator": result["regimen"]}
+    return result | turned | {"efficacy": f"{OUTCOMES[claim]} {subject}"}
+
+
+def table_bytes(build):
+    return [(build.folder / name).read_bytes() for name in ("medkit.csv", "medkit.parquet")]
+
+
+@RULE_SETS
+@pytest.mark.parametrize("seed", range(3))
+def test_random_snapshots(build_rows, rules, seed):
+    results = random_results(seed)
+    build = build_rows(*results, rules=rules)
+    updates = part(build, "updates")
+
+    used = set(updates["source_rows"].explode())
+    assert sorted([*used, *part(build, "rejects")["source_row"]]) == list(
+        range(1, len(results) + 1)
+    )
+
+    question = ("condition", "context", "endpoint_key", "first", "second")
+    disputed = (
+        with_pair(updates).select(pl.col("first_answer").n_unique().over(question) > 1).to_series()
+    )
+    assert disputed.any()
+    assert updates["conflicting_edit"].to_list() == disputed.to_list()
+
+    shuffled = random.Random(seed).sample(results, len(results))
+    assert table_bytes(build_rows(*shuffled, rules=rules)) == table_bytes(build)
+
+    reseeded = part(build_rows(*results, rules=rules, seed=seed), "medkit")
+    assert facts(reseeded) == facts(part(build, "medkit"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mirror_rows_change_nothing(build_rows, seed):
+    results = random_results(seed)
+    plain = table_bytes(build_rows(*results, rules="corrected"))
+    assert table_bytes(build_rows(*map(mirrored, results), rules="corrected")) == plain
+    assert table_bytes(build_rows(*results, *map(mirrored, results), rules="corrected")) == plain
+    # The paper rules choose per direction, so they hold only where a pair has one row.
+    single = list({(r["study"], r["condition"]): r for r in results}.values())
+    assert table_bytes(build_rows(*single, *map(mirrored, single))) == table_bytes(
+        build_rows(*single)
+    )
+
+
+def test_the_order_of_every_table_changes_nothing(sample, tmp_path):
+    folder = Path(shutil.copytree(SAMPLE, tmp_path / "in"))
+    for path in folder.glob("*.csv"):
+        header, *rows = read_rows(path)
+        write_rows(path, [header, *reversed(rows)])
+    assert table_bytes(build_release(folder)) == table_bytes(sample)
+
+
+@pytest.mark.parametrize("threads", ["1", "7"])
+def test_same_bytes_whatever_the_threads_and_hash_seed(sample_corrected, tmp_path, threads):
+    command = [
+        Path(sys.executable).with_name("medkit-build"),
+        "--rules",
+        "corrected",
+        "--out",
+        "again",
+    ]
+    subprocess.run(
+        command,
+        env=os.environ | {"POLARS_MAX_THREADS": threads, "PYTHONHASHSEED": threads},
+        check=True,
+    )
+    assert contents(tmp_path / "again") == contents(sample_corrected.folder)
+
+
+NASTY = st.text(alphabet="ab ,;\"'\n\t{}%<>=\\é≥😀", max_size=12).map(lambda text: f"x{text}x")
+
+
+@settings(max_examples=6)
+@given(st.lists(NASTY, min_size=5, max_size=5, unique=True))
+def test_writing_and_reading_a_release_loses_nothing(texts):
+    regimen, comparator, condition, context, endpoint = texts
+    result = row(
+        regimen=regimen,
+        comparator=comparator,
+        condition=condition,
+        context=context,
+        endpoint=endpoint,
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        snapshot = make_snapshot(Path(scratch, "in"), [result, row(study="S2", endpoint="")])
+        build = build_release(snapshot, out=Path(scratch, "out"))
+        table = part(build, "medkit")
+        assert all(
+            text in table.filter(context=context)["closed question 1"].item() for text in texts
+        )
+        for name in ("", "medkit.csv", "medkit.parquet"):
+            assert read_release(build.folder / name).table.equals(table)

@@ -1,0 +1,173 @@
+import json
+import shutil
+
+import duckdb
+import polars as pl
+import pytest
+from medkit_build import MedkitError, audit_release, diff_releases, explain, query_release
+from medkit_build.checks import CHECKS
+from medkit_build.staging import Staging
+from support import SAMPLE, part, row
+
+
+def studies(check):
+    return [finding["study"] for finding in check["findings"]]
+
+
+@pytest.mark.parametrize("name", ["", "medkit.csv"])
+def test_diff_says_what_changed(build_rows, name):
+    kept = [row(study=f"S{n}", comparator=f"B{n}") for n in range(8)]
+    references = [(f"S{n}", "Melanoma", n + 1, "2001-01-01") for n in range(9)]
+    before = build_rows(*kept, references=references)
+    changed = [
+        kept[1] | {"efficacy": "Shorter OS"},
+        kept[2] | {"context": "Recoded"},
+        *kept[3:],
+        row(study="S8"),
+    ]
+    after = build_rows(
+        *changed, references=[*references, ("S3", "Melanoma", 50, "2009-01-01")], seed=1
+    )
+    changes = diff_releases(before.folder, after.folder / name)
+    counts = [len(changes[key]) for key in ("added", "removed", "labels_changed", "evidence_added")]
+    assert counts == [1, 1, 1, 1]
+    assert changes["evidence_added"][0]["pmids_added"] == [50]
+    assert changes["columns"]["context"] == 1
+    assert changes["turned"]
+
+
+def test_diff_pairs_updates_that_needed_their_context_in_the_id(build_rows):
+    before = build_rows(row(context="X"), row(context="Y", efficacy="Similar"))
+    after = build_rows(row(context="B"), row(context="A", efficacy="Similar"))
+    changes = diff_releases(before.folder, after.folder)
+    assert (changes["paired"], changes["labels_changed"]) == (2, [])
+
+
+def test_diff_exit_codes(cli, sample, sample_corrected):
+    assert cli("medkit-build", "diff", sample.folder, sample.folder / "medkit.csv").code == 0
+    different = cli("medkit-build", "diff", sample.folder, sample_corrected.folder, "--json")
+    assert different.code == 1
+    assert "CLOT" in {change["study"] for change in json.loads(different.out)["labels_changed"]}
+    assert cli("medkit-build", "diff", sample.folder, "nothing").code == 2
+
+
+def test_audit_of_labels(build_rows):
+    def result(study, efficacy, endpoint, statistic="", estimate="", **more):
+        return row(
+            study=study,
+            efficacy=efficacy,
+            endpoint=endpoint,
+            statistic=statistic,
+            estimate=estimate,
+            **more,
+        )
+
+    results = [
+        result("harm", "Lower VTE rate", "VTE rate"),
+        result("verdict", "Better VTE rate", "VTE rate"),
+        result("wrong HR", "Longer OS", "OS", "HR", "1.4"),
+        result("right HR", "Longer OS", "OS", "HR", "0.7"),
+        result("right OR", "Higher ORR", "ORR", "OR", "1.9"),
+        result("odds of dying", "Longer OS", "OS", "OR", "0.6"),
+        result("mixed", "Longer PFS", "PFS"),
+        result("mixed", "Shorter OS", "OS", endpoint_type="Secondary"),
+        result("odd", "Higher zorbs", "zorbs", comparator="See paper"),
+    ]
+    checks = audit_release(build_rows(*results).folder)["checks"]
+    assert studies(checks["polarity"]) == ["harm"]
+    assert studies(checks["estimate"]) == ["wrong HR"]
+    assert studies(checks["other_endpoints"]) == ["mixed"]
+    assert studies(checks["unknown_polarity"]) == studies(checks["placeholder_names"]) == ["odd"]
+
+
+def test_audit_catches_a_reversed_source(build_rows):
+    relapse = row(efficacy="Higher incidence of relapse", endpoint="incidence of relapse")
+    build = build_rows(relapse, row(endpoint_type="Secondary"), rules="corrected")
+    assert audit_release(build.folder)["checks"]["other_endpoints"]["count"] == 1
+
+
+def test_audit_of_a_bare_file(sample, cli):
+    table = part(sample, "medkit")
+    table.with_columns(
+        conflicting_edit=False, locality_ground_truth=pl.col("ground truth").first()
+    ).write_parquet("bare.parquet")
+    audit = json.loads(cli("medkit-build", "audit", "bare.parquet", "--json").out)
+    counts = {name: check["count"] for name, check in audit["checks"].items()}
+    assert (counts["unflagged_conflicts"], counts["overused_locality"], counts["estimate"]) == (
+        4,
+        table.height,
+        None,
+    )
+    assert counts["leaking_locality"] >= 1
+    assert audit["guessers"]["always superior"]["accuracy"] == round(
+        (table["answer"] == "superior").mean(), 4
+    )
+
+
+def test_explain(sample_corrected):
+    folder = sample_corrected.folder
+    update = part(sample_corrected, "updates").filter(study="CLOT").row(0, named=True)
+    text = explain(folder, update["id"])
+    for expected in (
+        "2 merged",
+        "less is better",
+        "PMID 12853587",
+        update["locality_id"],
+        "the same group: yes",
+    ):
+        assert expected in text
+    assert text in explain(folder, "clot")
+    assert "OS (Secondary) lost" in explain(folder, "FIRIS")
+    assert "contradict each other" in explain(folder, "ABSOLUTE")
+    assert "FASG 02" in explain(folder, "FASG 07")
+    with pytest.raises(MedkitError, match="Did you mean: explorer7"):
+        explain(folder, "explorer 7")
+    with pytest.raises(MedkitError, match="not a build folder"):
+        explain(folder / "medkit.csv", "CLOT")
+
+
+def test_staging_survives_a_move(sample, tmp_path):
+    moved = shutil.copytree(sample.folder, tmp_path / "it's [moved] a=b")
+    joined = query_release(
+        moved, "select count(*) from medkit join updates using (id, pmids) where evidence <> ''"
+    )
+    assert joined.item() == sample.manifest["statistics"]["updates"]
+    with duckdb.connect(moved / "staging" / "staging.duckdb", read_only=True) as database:
+        for stage in sample.manifest["stages"]:
+            assert database.execute(f"select count(*) from {stage['stage']}").fetchone() == (
+                stage["out"],
+            )
+        assert "closed question 1" not in database.sql("from probes").columns
+
+
+@pytest.mark.parametrize("query", ["selct 1", "drop table extract", "select * from nowhere"])
+def test_sql_errors_are_messages(sample, query):
+    with pytest.raises(MedkitError, match="Correct the query"):
+        query_release(sample.folder, query)
+
+
+@pytest.mark.parametrize(
+    ("stage", "damage", "claim"),
+    [
+        ("canonicalize", {"id": pl.lit("same")}, "unique keys"),
+        ("canonicalize", {"answer": pl.lit("better")}, "allowed labels"),
+        ("probes", {"closed question m answer": pl.col("answer")}, "inverse"),
+        ("rejects", {"source_row": pl.col("source_row") + 1}, "used plus rejected"),
+    ],
+)
+def test_checks_catch_a_faulty_stage(sample, tmp_path, stage, damage, claim):
+    with pytest.raises(MedkitError, match=claim), Staging(tmp_path / "staging") as staging:
+        for name in {"results", "canonicalize", "locality"} - {stage}:
+            staging.store(name, part(sample, f"staging/{name}"), {})
+        staging.store(stage, part(sample, f"staging/{stage}").with_columns(**damage), CHECKS[stage])
+
+
+def test_verify_notices_a_changed_cell_and_can_be_updated(cli, tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "in")
+    documents = folder / "docs.csv"
+    documents.write_bytes(documents.read_bytes().replace(b"paper", b"Paper"))
+    failed = cli("medkit-build", "verify", "--snapshot", folder)
+    assert (failed.code, failed.out.count("DIFFERS")) == (1, 2)
+    assert cli("medkit-build", "verify", "--snapshot", folder, "--update").code == 0
+    assert cli("medkit-build", "verify", "--snapshot", folder).code == 0
+    assert "HemOnc.org" in (folder / "snapshot.toml").read_text()

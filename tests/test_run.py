@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+
+import pytest
+from loopback import Reply, completion
+from medkit_build import MedkitError, Selection, run_model
+from support import part
+
+RECENT = Selection(since="2023-01-01")
+
+
+@pytest.fixture
+def run(sample, server):
+    server.handler = lambda request: completion("superior")
+    return partial(
+        run_model,
+        sample.folder,
+        base_url=f"{server.url}/v1",
+        model="m",
+        out="out.jsonl",
+        selection=RECENT,
+        probes=["update"],
+    )
+
+
+def ids():
+    return [json.loads(line)["id"] for line in Path("out.jsonl").read_bytes().splitlines()]
+
+
+def test_the_key_is_sent_and_never_written(run, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-hidden")
+    server.script = [Reply("busy", 503), completion("your key is sk-hidden")]
+    asked = run(concurrency=1)["asked"]
+    assert (server.requests[0].path, server.requests[0].headers["Authorization"]) == (
+        "/v1/chat/completions",
+        "Bearer sk-hidden",
+    )
+    assert b"sk-hidden" not in Path("out.jsonl").read_bytes()
+    assert run() == {"asked": 0, "kept": asked}
+    assert len(server.requests) == asked + 1
+
+
+def test_concurrency_is_used_and_bounded(run, server):
+    together, room, crowded = threading.Barrier(3, timeout=20), threading.Semaphore(3), []
+
+    def handler(request):
+        crowded.append(not room.acquire(blocking=False))
+        if len(crowded) <= 3:
+            together.wait()
+        room.release()
+        return completion("x")
+
+    server.handler = handler
+    run(concurrency=3)
+    assert not any(crowded) and not together.broken
+
+
+def test_a_killed_run_resumes(run, server, sample):
+    def handler(request):
+        if len(server.requests) == 4:
+            process.kill()
+        return completion("superior")
+
+    server.handler = handler
+    options = f"--base-url {server.url} --model m --out out.jsonl --probe update"
+    options += " --since 2023-01-01 --concurrency 1"
+    process = subprocess.Popen(
+        [Path(sys.executable).with_name("medkit-eval"), "run", sample.folder, *options.split()]
+    )
+    process.wait()
+    with Path("out.jsonl").open("ab") as file:
+        file.write(b'{"id":"u12')
+    counts = run()
+    assert counts["kept"] == 3
+    assert len(set(ids())) == len(ids()) == len(server.requests) - 1
+
+
+def test_a_file_of_another_run_is_left_alone(run):
+    run()
+    for content, options in (
+        (None, {"model": "other"}),
+        (None, {"context": "oracle"}),
+        (b"my notes", {}),
+    ):
+        content = content or Path("out.jsonl").read_bytes()
+        Path("out.jsonl").write_bytes(content)
+        with pytest.raises(MedkitError, match="another --out"):
+            run(**options)
+        assert Path("out.jsonl").read_bytes() == content
+
+
+def test_one_refused_prompt_does_not_stop_the_rest(run, server):
+    server.script = [Reply({"error": "context too long"}, 400)]
+    with pytest.raises(MedkitError, match=r"refused 1 probes.*context too long"):
+        run()
+    assert run()["asked"] == 1
+
+
+def test_a_wrong_key_stops_at_once(run, server):
+    server.handler = lambda _: Reply("no", 401)
+    with pytest.raises(MedkitError, match="OPENAI_API_KEY"):
+        run(concurrency=1)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("context", ["oracle", "bm25"])
+def test_context(run, server, sample, context):
+    run(context=context, selection=None, probes=["update", "locality"])
+    table = part(sample, "medkit")
+    first_seen = dict(table.group_by("evidence").min().select("evidence", "date").rows())
+    prompts = [request.prompt for request in server.requests]
+    found = 0
+    for evidence, date, question, locality in table.select(
+        "evidence", "date", "closed question 1", "locality_question"
+    ).rows():
+        own = [prompt for prompt in prompts if prompt.endswith(question) and evidence in prompt]
+        found += bool(own)
+        if context == "oracle":
+            assert f"Evidence:\n{evidence}\n\n{locality}" in prompts
+        elif own:
+            assert any(
+                all(day <= date for text, day in first_seen.items() if text in prompt)
+                for prompt in own
+            )
+    assert found > 0.9 * table.height

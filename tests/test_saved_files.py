@@ -1,0 +1,172 @@
+"""Tables as people really save them."""
+
+import csv
+import datetime
+import shutil
+from pathlib import Path
+
+import pytest
+from medkit_build import MedkitError, build_release, read_release
+from medkit_build.sources import tables
+from medkit_build.sources.hemonc import find_files, read_documents, read_tables
+from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
+
+
+def dialect(**settings):
+    return lambda path: write_rows(path, read_rows(path), **settings)
+
+
+def rows(change):
+    return lambda path: write_rows(path, change(read_rows(path)))
+
+
+def raw(change):
+    return lambda path: path.write_bytes(change(path.read_bytes()))
+
+
+def cells(names, change):
+    def apply(table):
+        header, *records = table
+        return [
+            header,
+            *(
+                [change(c) if n in names else c for n, c in zip(header, r, strict=True)]
+                for r in records
+            ),
+        ]
+
+    return rows(apply)
+
+
+def dates(layout):
+    return cells({"date", "pub.date"}, lambda day: layout.format(datetime.date.fromisoformat(day)))
+
+
+def spaced(path):
+    lines = (
+        ", ".join('"' + cell.replace('"', '""') + '"' for cell in record)
+        for record in read_rows(path)
+    )
+    path.write_text("\n".join(lines), encoding="utf-8")
+
+
+SAME = {
+    "semicolons": dialect(delimiter=";"),
+    "tabs": dialect(delimiter="\t"),
+    "all quoted": dialect(quoting=csv.QUOTE_ALL),
+    "space after commas": spaced,
+    "byte-order mark": raw(lambda data: b"\xef\xbb\xbf" + data),
+    "windows": raw(lambda data: data.replace(b"\n", b"\r\n")),
+    "old mac": raw(lambda data: data.replace(b"\n", b"\r")),
+    "title": raw(lambda data: b'Export of "HemOnc, March; 2026\n\n' + data),
+    "header case": rows(lambda t: [[f" {name.upper()} " for name in t[0]], *t[1:]]),
+    "empty rows": rows(lambda t: [*t[:3], [], [""] * len(t[0]), ["  "], *t[3:], []]),
+    "trailing comma": rows(lambda t: [t[0], *([*record, ""] for record in t[1:])]),
+    "padded": cells({"study", "regimen", "answer"}, " {} ".format),
+    "float pmids": cells(
+        {"pmid", "pmids"}, lambda ids: ";".join(f"{pmid}.0" for pmid in ids.split(";"))
+    ),
+    "flag case": cells({"conflicting_edit"}, str.upper),
+    "american": dates("{0.month}/{0.day}/{0.year}"),
+    "european": dates("{:%d/%m/%Y}"),
+    "dotted": dates("{:%d.%m.%Y}"),
+    "midnight": dates("{} 00:00:00"),
+    "american midnight": dates("{:%m/%d/%Y} 12:00:00 AM"),
+    "month names": dates("{:%d %b %Y}"),
+    "month first": dates("{:%B %d, %Y}"),
+}
+
+
+def everything(folder):
+    files = find_files(folder)
+    return [
+        frame.rows()
+        for frame in (*vars(read_tables(files)).values(), read_documents(files["documents"]))
+    ]
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_snapshot_reads_the_same(tmp_path, variant):
+    folder = Path(shutil.copytree(SAMPLE, tmp_path / "in"))
+    for path in folder.glob("*.csv"):
+        SAME[variant](path)
+    assert everything(folder) == everything(SAMPLE)
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_release_reads_the_same(sample, tmp_path, variant):
+    path = Path(shutil.copy(sample.folder / "medkit.csv", tmp_path))
+    SAME[variant](path)
+    assert read_release(path).table.equals(part(sample, "medkit"))
+
+
+@pytest.mark.parametrize(
+    ("pmid", "days", "message"),
+    [
+        (1, ["01/02/2020", "03/04/2021"], r"refs.csv, record 1.*01/02/2020.*ambiguous.*YYYY-MM-DD"),
+        (1, ["2020-01-01", "soon"], r"refs.csv, record 2: pub.date 'soon'.*YYYY-MM-DD"),
+        (1, ["13/01/2020", "01/13/2020"], "orders day and month"),
+        (1, ["1/13/20"], "four-digit year"),
+        (1, ["43831"], "four-digit year"),
+        ("3.00E+07", ["2020-01-01"], "spreadsheet"),
+        ("PMC12", ["2020-01-01"], "not a PMID"),
+    ],
+)
+def test_doubtful_references_name_their_cause(build_rows, pmid, days, message):
+    with pytest.raises(MedkitError, match=message):
+        build_rows(row(), references=[("S1", "Melanoma", pmid, day) for day in days])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (Path.unlink, "no results table.*study_results.csv"),
+        (raw(lambda data: b""), "Found: nothing"),
+        (
+            raw(lambda data: data.replace(b"efficacy", b"outcome")),
+            "(?s)lacks efficacy.*Wanted:.*Found:.*outcome",
+        ),
+        (raw(lambda data: data.decode().encode("utf-16")), "UTF-8"),
+        (raw(lambda data: data + b'S2,"Melan'), "line 3.*cut off"),
+        (
+            raw(lambda data: data.replace(b"Alphamab", b"A,B").replace(b",\n", b",x\n")),
+            "line 2: 17 fields",
+        ),
+        (raw(lambda data: data.replace(b"S1", b"2.00E+07")), "spreadsheet"),
+        (raw(lambda data: data.replace(b"Alphamab", b"A" * 20_000)), "over the limit"),
+        (rows(lambda table: table[:1]), "no rows"),
+    ],
+)
+def test_damaged_results_name_their_cause(tmp_path, damage, message):
+    folder = make_snapshot(tmp_path / "in", [row()])
+    damage(folder / "study_results.csv")
+    with pytest.raises(MedkitError, match=message):
+        build_release(folder)
+
+
+def test_a_stray_byte_is_reported_and_numbers_stay_text(tmp_path, caplog):
+    folder = make_snapshot(tmp_path / "in", [row(study="007")])
+    raw(lambda data: data.replace(b"Alphamab", b"Alph\xe4mab"))(folder / "study_results.csv")
+    assert part(build_release(folder), "updates")["study"].item() == "007"
+    assert "record 1: regimen has bytes that are not UTF-8" in caplog.text
+
+
+def test_a_huge_table_is_refused(monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 100)
+    with pytest.raises(MedkitError, match="larger than the limit"):
+        build_release()
+
+
+@pytest.mark.parametrize("name", ["stage.xlsx", "stage.parquet"])
+def test_a_corrupt_binary_table_is_named(tmp_path, name):
+    folder = make_snapshot(tmp_path / "in", [row()])
+    (folder / name).write_bytes(b"not a table")
+    with pytest.raises(MedkitError, match=f"{name} cannot be read"):
+        build_release(folder)
+
+
+def test_a_release_with_a_bad_label_is_refused(sample, tmp_path):
+    path = Path(shutil.copy(sample.folder / "medkit.csv", tmp_path))
+    cells({"answer"}, lambda _: "better")(path)
+    with pytest.raises(MedkitError, match=r"record 1.*answer 'better'"):
+        read_release(path)

@@ -1,0 +1,49 @@
+import pytest
+from medkit_build import MedkitError
+from support import part, row
+
+
+@pytest.fixture
+def templates(tmp_path):
+    def write(name, text):
+        path = tmp_path / "mine" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return tmp_path / "mine"
+
+    return write
+
+
+@pytest.mark.parametrize("name", ["update.j2", "probes/update.j2"])
+def test_one_template_is_overridden(build_rows, templates, name):
+    table = part(build_rows(row(), templates=templates(name, "{{ condition }}?\n")), "medkit")
+    assert table["closed question 1"].item() == "Melanoma?"
+    assert "Alphamab" in table["closed question 2"].item()
+
+
+def test_templates_may_look_at_values(build_rows, templates):
+    folder = templates("_role.j2", '{{ condition | upper }}{% if "PFS" == endpoint %}!{% endif %}')
+    table = part(build_rows(row(), row(study="S2", endpoint="PFS"), templates=folder), "medkit")
+    assert [text.splitlines()[0] for text in table["open question 1"]] == ["MELANOMA", "MELANOMA!"]
+
+
+def test_source_text_stays_text(build_rows):
+    name = "{{x}} {% raw %} \0endpoint\0 <b>"
+    assert name in part(build_rows(row(regimen=name)), "medkit")["closed question 1"].item()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("update.j2", "{{ regimin }}", "'regimin' is undefined"),
+        ("update.j2", "{{ regimin | upper }}", "'regimin' is undefined"),
+        ("update.j2", "\n{% if %}", "update.j2, line 2"),
+        ("update.j2", '{% include "gone.j2" %}', "needs gone.j2"),
+        ("update.j2", " ", "no empty prompt"),
+        ("updaet.j2", "x", "overrides no template"),
+        ("card/README.md.j2", "{{ nothing }}", "'nothing' is undefined"),
+    ],
+)
+def test_a_bad_template_is_named(build_rows, templates, name, text, message):
+    with pytest.raises(MedkitError, match=message):
+        build_rows(row(), templates=templates(name, text))
