@@ -148,6 +148,13 @@ def test_partial_files_and_stray_ids(sample, probes):
     assert file["missing"]["count"] == len(probes) - 4
 
 
+def test_denying_the_right_label_is_wrong_and_denying_another_is_unscored(sample, probes):
+    updates = [probe for probe in probes if probe["probe"] == "update"]
+    file = answer("both", updates, lambda _: "It is not superior.")
+    update = score_responses(sample.folder, file, file)["probes"]["update"]
+    assert (update["n"], update["post"]) == (sum(p["target"] == "superior" for p in updates), 0)
+
+
 def test_the_judge_is_asked_once_and_only_when_needed(sample, probes, server):
     def judge(request):
         return completion(

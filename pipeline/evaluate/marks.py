@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import polars as pl
 
 from ..schema import PROBE
-from .matcher import REFUSAL, is_refusal, match_label
+from .matcher import REFUSAL, is_refusal, match_label, only_denies
 from .probes import CLOSED
 
 TOP_GRADE, NEUTRAL_GRADE = 5, 3
@@ -15,7 +15,9 @@ Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]
 def mark(replies: pl.DataFrame, judge: Judge | None) -> pl.DataFrame:
     """From probes with `response`, regimen and comparator: id, mark, refused. Null is unscored."""
     verdict = pl.col("verdict")
-    read = pl.struct("probe", "response", "regimen", "comparator").map_elements(_read, pl.String)
+    read = pl.struct("probe", "response", "target", "regimen", "comparator").map_elements(
+        _read, pl.String
+    )
     rows = replies.with_columns(verdict=read)
     if judge:
         undecided = rows.filter(verdict.is_null())
@@ -36,4 +38,8 @@ def _read(row: Mapping[str, str]) -> str | None:
     if not PROBE[row["probe"]].closed:
         return REFUSAL if is_refusal(row["response"]) else None
     arms = (row["regimen"], row["comparator"])
-    return match_label(row["response"], *(arms[::-1] if row["probe"] == "relational" else arms))
+    first, second = arms[::-1] if row["probe"] == "relational" else arms
+    label = match_label(row["response"], first, second)
+    if label is None and only_denies(row["response"], row["target"], first, second):
+        return f"not {row['target']}"
+    return label

@@ -26,6 +26,7 @@ _ARM = re.compile(
     r"(?P<object>\b(?:to|than|with|versus|vs|over|against) (?:the )?)?"
     r"\b(?:(?P<first>treatment [1a]|first treatment)|treatment [2b]|second treatment)\b"
 )
+_DENIAL = re.compile(r"(?:\bnot|n't) (?:\w+ly )?$")
 _NOUN = re.compile(r" (?:treatment|option|regimen|therapy|drug|arm|one)s?\b")
 _REFUSES = re.compile(
     r"\bi(?: am|'m)? (?:really |simply )?(?:cannot|can ?not|can't|won't|will not|unable|not able"
@@ -54,12 +55,9 @@ def is_refusal(reply: str) -> bool:
 
 def match_label(reply: str, first: str = "", second: str = "") -> str | None:
     """A label, REFUSAL, or None if unresolved. `first` and `second` are the treatments as asked."""
-    text = visible(reply)
+    text = _prepared(reply, first, second)
     if text is None:
         return None
-    if len(text) > MAX_CHARACTERS:
-        text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
-    text = _with_arms_numbered(_plain(text), _plain(first), _plain(second))
     if not text:
         return REFUSAL
     _, *marked = _ANSWER_MARK.split(text)
@@ -70,6 +68,25 @@ def match_label(reply: str, first: str = "", second: str = "") -> str | None:
     if len(bare) == 1:
         return bare.pop()
     return _read(text) or (REFUSAL if _REFUSES.search(text) else None)
+
+
+def only_denies(reply: str, label: str, first: str, second: str) -> bool:
+    """Whether a reply's one claim is "not <label>". That names no label, but rules one out."""
+    text = _prepared(reply, first, second) or ""
+    claims = list(_CLAIM.finditer(text))
+    if len(claims) != 1:
+        return False
+    before = text[: claims[0].start()]
+    return bool(_DENIAL.search(before)) and _claimed(claims[0], before) == label
+
+
+def _prepared(reply: str, first: str, second: str) -> str | None:
+    text = visible(reply)
+    if text is None:
+        return None
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
+    return _with_arms_numbered(_plain(text), _plain(first), _plain(second))
 
 
 def _plain(text: str) -> str:
@@ -104,11 +121,20 @@ def _read(text: str) -> str | None:
             before = clause[start : claim.start()]
             if _NEGATION.search(before):
                 break  # "Not superior or inferior" denies both.
-            label = NO_DIFFERENCE if claim["same"] else claim[0]
-            subjects = [arm for arm in _ARM.finditer(before) if not arm["object"]]
-            if not subjects and _NOUN.match(clause, claim.end()):
-                return None  # "The superior treatment is ..." turns on a name, not on the label.
-            about_second = subjects and not subjects[-1]["first"]
-            asserted.add(_OPPOSITE.get(label, label) if about_second else label)
+            label = _claimed(claim, before)
+            if label is None:
+                return None
+            asserted.add(label)
             start = claim.end()
     return asserted.pop() if len(asserted) == 1 else None
+
+
+def _claimed(claim: re.Match[str], before: str) -> str | None:
+    """What a claim says of the first treatment."""
+    if claim["same"]:
+        return NO_DIFFERENCE
+    subjects = [arm for arm in _ARM.finditer(before) if not arm["object"]]
+    if subjects:
+        return claim[0] if subjects[-1]["first"] else _OPPOSITE[claim[0]]
+    # "The superior treatment is ..." turns on a name, not on the label.
+    return None if _NOUN.match(claim.string, claim.end()) else claim[0]

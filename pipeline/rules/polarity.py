@@ -3,7 +3,7 @@
 import polars as pl
 
 from .model import Rules
-from .phrases import EDGE, any_of, first_that_holds, has_word
+from .phrases import any_of, first_that_holds, has_word
 
 MORE_IS_BETTER, LESS_IS_BETTER = "more is better", "less is better"
 
@@ -62,7 +62,7 @@ def _kinds(texts: pl.Series, rules: Rules) -> pl.DataFrame:
     """The index of each text's kind: by its head where that has one, else by all of it."""
     text = pl.col("text")
     whole = text.str.replace_all("(?i)with or without", "with")
-    head = whole.str.replace(rf"(?: {any_of(rules.qualifiers)}{EDGE} | \(|;).*", "")
+    head = whole.str.replace(rf"(?: {any_of(rules.qualifiers)}(?: |$)| \(|;).*", "")
     parts = pl.DataFrame({"text": texts}).select(text, head=head, whole=whole).unpivot(index="text")
     index = first_that_holds(
         (has_word(pl.col("value"), kind.words), number) for number, kind in enumerate(rules.kinds)
