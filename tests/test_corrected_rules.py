@@ -31,6 +31,13 @@ WINS = [
     "Shorter platelet engraftment",
     "Delayed progression",
     "Fewer dose reductions",
+    "Fewer TTP exacerbations",
+    "Higher decline in serum ferritin",
+    "Lower reduction in quality of life",
+    "Higher ORR in relapsed or refractory disease",
+    "Higher proportion not requiring transfusion",
+    "Higher FACIT-Fatigue score",
+    "Lower resection margin involvement",
     "Higher score on an unheard-of scale",
 ]
 OPPOSITES = {

@@ -170,3 +170,8 @@ def test_a_release_with_a_bad_label_is_refused(sample, tmp_path):
     cells({"answer"}, lambda _: "better")(path)
     with pytest.raises(MedkitError, match=r"record 1.*answer 'better'"):
         read_release(path)
+
+
+def test_a_retyped_name_is_reported(build_rows, caplog):
+    build_rows(row(), stages=[("s1", "Melanoma.", "Early")])
+    assert "indications.csv: 's1', 'Melanoma.' is not joined to the results' 'S1'" in caplog.text

@@ -1,6 +1,7 @@
 """Reading a label out of a model's reply, without a judge."""
 
 import re
+import unicodedata
 
 from ..schema import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
 
@@ -90,7 +91,7 @@ def _prepared(reply: str, first: str, second: str) -> str | None:
 
 
 def _plain(text: str) -> str:
-    text = text.lower().replace("\u2019", "'")
+    text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
     text = re.sub(
         r"</?[a-z][^<>]{0,80}>|\\(?:boxed|text(?:bf)?)|[*_`\"{}#$\u2010-\u2014-]", " ", text
     )

@@ -126,7 +126,7 @@ def load_rules(spec: str | Path) -> RuleSet:
     if base not in BUILT_IN:
         raise MedkitError(
             f'{path} must start with extends = "paper" or extends = "corrected". '
-            f"Its keys: {', '.join(own) or 'none'}."
+            f"It has {base or 'no such key'}, and the keys: {', '.join(own) or 'none'}."
         )
     rules = convert(path, _merge(own, _built_in(base)), Rules)
     return RuleSet(rules, path.stem, base, sha256(path), rules.errata[: len(own.get("errata", ()))])

@@ -25,7 +25,7 @@ def refuse(path: Path, table: pl.DataFrame, column: str, bad: pl.Expr, problem: 
 def refuse_rounded_ids(path: Path, table: pl.DataFrame, column: str) -> None:
     refuse(
         *(path, table, column, pl.col(column).str.contains(_SPREADSHEET_NUMBER)),
-        "is an id that a spreadsheet has rewritten as a rounded number. "
+        "is an id that a spreadsheet has put in exponent form, which loses digits. "
         "Start from the original file, and import the column as text.",
     )
 

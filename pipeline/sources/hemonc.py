@@ -100,13 +100,31 @@ def _tidy(name: str, values: Mapping[str, str]) -> pl.Expr:
 
 
 def read_tables(paths: Mapping[str, Path]) -> Tables:
-    return Tables(
+    tables = Tables(
         results=_results(paths["results"]),
         references=_references(paths["references"]),
         stages=_stages(paths["indications"]),
         outcome_lookup=_lookup("outcome_lookup", paths.get("outcome_lookup")),
         stage_lookup=_lookup("stage_lookup", paths.get("stage_lookup")),
     )
+    _warn_of_near_misses(paths["references"], tables.references, tables.results)
+    _warn_of_near_misses(paths["indications"], tables.stages, tables.results)
+    return tables
+
+
+def _warn_of_near_misses(path: Path, table: pl.DataFrame, results: pl.DataFrame) -> None:
+    """Tables join on exact names, as the published rules do, so a retyped name would be lost."""
+    names = pl.col("study", "disease")
+    loose = pl.concat_str(names).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\W", "")
+    ours, theirs = (frame.select(names).drop_nulls().unique() for frame in (table, results))
+    strays = ours.join(theirs, ours.columns, "anti").with_columns(loose=loose)
+    near = strays.join(theirs.with_columns(loose=loose), "loose").drop("loose").sort(pl.all())
+    if near.height:
+        log.warning(
+            "%s: %r, %r is not joined to the results' %r, %r, since their case, spaces or "
+            "punctuation differ (%d such names). Spell them alike if they are the same.",
+            *(path, *near.row(0), near.height),
+        )
 
 
 def read_documents(path: Path | None) -> pl.DataFrame:
