@@ -115,7 +115,8 @@ def read_tables(paths: Mapping[str, Path]) -> Tables:
 def _warn_of_near_misses(path: Path, table: pl.DataFrame, results: pl.DataFrame) -> None:
     """Tables join on exact names, as the published rules do, so a retyped name would be lost."""
     names = pl.col("study", "disease")
-    loose = pl.concat_str(names).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\W", "")
+    joined = pl.format("{} {} ", "study", "disease")
+    loose = joined.str.to_lowercase().str.replace_all(r"[\s[:punct:]]+", " ")
     ours, theirs = (frame.select(names).drop_nulls().unique() for frame in (table, results))
     strays = ours.join(theirs, ours.columns, "anti").with_columns(loose=loose)
     near = strays.join(theirs.with_columns(loose=loose), "loose").drop("loose").sort(pl.all())
