@@ -5,11 +5,12 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 from loopback import Server
+from support import MARCH, make_snapshot
+
 from medkit_build import build_release
 from medkit_build.cli import build, evaluate
 from medkit_build.progress import log
 from medkit_build.sources import http, pubmed
-from support import MARCH, make_snapshot
 
 settings.register_profile(
     "seeded",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+
 from medkit_build.facts import with_pair
 
 ROOT = Path(__file__).parents[1]

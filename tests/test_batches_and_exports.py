@@ -3,9 +3,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from support import part, row
+
 from medkit_build import MedkitError, Selection, export_release, iter_batches
 from medkit_build.schema import LABELS, PROBE
-from support import part, row
 
 DAYS = ["2020-12-31", "2021-01-03", "2021-01-04", "2024-12-30"]
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from medkit_build.schema import BENCHMARK_NAMES
 from support import contents, part, row
+
+from medkit_build.schema import BENCHMARK_NAMES
 
 
 def test_datasets_loads_both_configs_offline(sample, tmp_path, monkeypatch):

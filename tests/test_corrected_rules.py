@@ -2,11 +2,12 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import part, reasons, row, verdicts
+
 from medkit_build import MedkitError, audit_release
 from medkit_build.facts import face
 from medkit_build.rules.model import load_rules
 from medkit_build.rules.outcomes import with_reading
-from support import part, reasons, row, verdicts
 
 RULES = load_rules("corrected").rules
 MIRROR = {"regimen": "Betanib", "comparator": "Alphamab"}

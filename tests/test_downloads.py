@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 from loopback import Reply, efetch
+from support import MARCH, SAMPLE, contents, needs_data, part
+
 from medkit_build import MedkitError, build_release, list_snapshots
 from medkit_build.sources import snapshot
-from support import MARCH, SAMPLE, contents, needs_data, part
 
 TABLES = {"study_results.csv": 1, "refs.csv": 2, "indications.csv": 3}
 

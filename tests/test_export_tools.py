@@ -1,6 +1,7 @@
 """Each export in the tool that it is for. Run by `make test-exports`."""
 
 import pytest
+
 from medkit_build import export_release
 
 pytestmark = pytest.mark.tools

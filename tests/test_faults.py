@@ -10,8 +10,9 @@ from pathlib import Path
 import duckdb
 import pytest
 from loopback import efetch
-from medkit_build import MedkitError, build_release, query_release
 from support import contents, make_snapshot, row
+
+from medkit_build import MedkitError, build_release, query_release
 
 BUILD = Path(sys.executable).with_name("medkit-build")
 KILL = """

@@ -6,10 +6,11 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import SAMPLE, facts, part, row
+
 from medkit_build import MedkitError, build_release
 from medkit_build.release.recover import recover_template
 from medkit_build.wording import FIELDS, fill
-from support import SAMPLE, facts, part, row
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,11 @@
 import polars as pl
 import pytest
+from support import make_snapshot, part, reasons, row, verdicts, write_rows
+
 from medkit_build import build_release
 from medkit_build.rules.groups import with_group
 from medkit_build.rules.model import load_rules
 from medkit_build.rules.outcomes import opening_answer
-from support import make_snapshot, part, reasons, row, verdicts, write_rows
 
 MIRROR = {"regimen": "Betanib", "comparator": "Alphamab"}
 BYSTANDER = row(study="Z", regimen="Y1", comparator="Y2")

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import SAMPLE, contents, facts, make_snapshot, part, read_rows, row, write_rows
+
 from medkit_build import build_release, read_release
 from medkit_build.facts import with_pair
-from support import SAMPLE, contents, facts, make_snapshot, part, read_rows, row, write_rows
 
 RULE_SETS = pytest.mark.parametrize("rules", ["paper", "corrected"])
 OUTCOMES = {"Longer": "Shorter", "Shorter": "Longer", "Non-inferior": "Non-inferior", "TBD": "TBD"}

@@ -5,10 +5,11 @@ from functools import partial
 import pytest
 from loopback import Reply, article, article_set, efetch
 from lxml import etree
+from support import DATA, make_snapshot, needs_data, part, reasons, row
+
 from medkit_build import MedkitError, audit_release, build_release
 from medkit_build.sources import http, pubmed
 from medkit_build.sources.pubmed_xml import parse_reply
-from support import DATA, make_snapshot, needs_data, part, reasons, row
 
 fetch = partial(pubmed.fetch_records, offline=False, allow_missing=False, refresh=False)
 ENVELOPE = '<?xml version="1.0" ?><eFetchResult><ERROR>{}</ERROR></eFetchResult>'

@@ -2,12 +2,13 @@
 
 import polars as pl
 import pytest
+from support import AUGUST, DATA, MARCH, REFERENCE, facts, needs_data, part
+
 from medkit_build import audit_release, build_release, diff_releases, read_release
 from medkit_build.facts import with_pair
 from medkit_build.rules.groups import with_group
 from medkit_build.rules.model import load_rules
 from medkit_build.rules.outcomes import with_reading
-from support import AUGUST, DATA, MARCH, REFERENCE, facts, needs_data, part
 
 pytestmark = needs_data
 

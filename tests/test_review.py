@@ -4,10 +4,11 @@ import shutil
 import duckdb
 import polars as pl
 import pytest
+from support import SAMPLE, part, row
+
 from medkit_build import MedkitError, audit_release, diff_releases, explain, query_release
 from medkit_build.checks import CHECKS
 from medkit_build.staging import Staging
-from support import SAMPLE, part, row
 
 
 def studies(check):

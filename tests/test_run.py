@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 from loopback import Reply, completion
-from medkit_build import MedkitError, Selection, run_model
 from support import part
+
+from medkit_build import MedkitError, Selection, run_model
 
 RECENT = Selection(since="2023-01-01")
 

@@ -6,10 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
+
 from medkit_build import MedkitError, build_release, read_release
 from medkit_build.sources import tables
 from medkit_build.sources.hemonc import find_files, read_documents, read_tables
-from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
 
 
 def dialect(**settings):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import completion
+
 from medkit_build import MedkitError, export_release, score_responses
 from medkit_build.evaluate.matcher import REFUSAL, match_label
 from medkit_build.schema import LABELS

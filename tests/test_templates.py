@@ -1,6 +1,7 @@
 import pytest
-from medkit_build import MedkitError
 from support import part, row
+
+from medkit_build import MedkitError
 
 
 @pytest.fixture

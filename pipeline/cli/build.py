@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import medkit_build as api
 import typer
+
+import medkit_build as api
 
 from . import build_text as text
 from .console import DIFFERENT, JsonOption, ReleaseArgument, make_app, run, show, show_json, table

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import medkit_build as api
 import typer
+
+import medkit_build as api
 
 from . import console
 from .console import JsonOption, ReleaseArgument, make_app, show, show_json, table
