@@ -15,7 +15,7 @@ DATABASE = "staging.duckdb"
 _PROMPTS = {probe.question for probe in PROBES}
 # No query of ours or of a user may download an extension.
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
-_WRITING = {
+_WRITING: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
     "threads": 1,
     "enable_external_file_cache": False,

@@ -1,7 +1,7 @@
 """report.html: one page, with its data inside."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,7 @@ def write_report(
         ],
         data=_DATA,
     )
-    tables = {
+    tables: dict[str, tuple[pl.DataFrame, Sequence[str | pl.Expr]]] = {
         "rows": (updates, _ROW),
         "prompts": (prompts, (*rests, *targets)),
         "documents": (frames["documents"].filter(pl.col("pmid").is_in(cited)), ("pmid", "doc")),
