@@ -39,6 +39,21 @@ WINS = [
     "Higher proportion not requiring transfusion",
     "Higher FACIT-Fatigue score",
     "Lower resection margin involvement",
+    "Longer OS and time to progression",
+    "Longer OS in patients with time to relapse over 12 months",
+    "Longer TTP (time to progression)",
+    "Shorter time to a transfusion-free state",
+    "Higher rate of no gross residual disease",
+    "Higher proportion who did not require transfusion",
+    "Lower rate of bleeding not requiring transfusion",
+    "Lower rate of positive resection margins",
+    "Lower rate of delayed engraftment",
+    "Lower rate of complete occlusion",
+    "Lower incidence of ER-negative breast cancer",
+    "Higher limb salvage rate",
+    "Higher brain metastasis response rate",
+    "Fewer DFS events",
+    "Lower NRM<sup>1</sup>",
     "Higher score on an unheard-of scale",
 ]
 OPPOSITES = {
@@ -75,6 +90,10 @@ def test_no_difference_and_no_claim():
         "Seems to have equivalent OS",
         "Seems not superior",
         "Noninferior OS",
+        "Non-inferior<sup>1</sup>",
+        "Does not seem to have superior OS",
+        "No significant differences in OS",
+        "Did not reach primary endpoint of OS",
     ]
     assert set(readings(*same)) == {"no difference"}
     silent = [
@@ -82,12 +101,25 @@ def test_no_difference_and_no_claim():
         "TBD if different OS",
         "Lower-GI bleeding: 3%",
         "Not reported",
+        "More than 90% ORR",
+        "Higher dose did not improve OS",
     ]
     assert set(readings(*silent)) == {None}
 
 
 def test_the_endpoint_column_helps_a_bare_claim():
     assert readings("Most likely has lower rate", endpoint="major bleeding") == ["superior"]
+    assert readings("Shorter response", endpoint="time to response") == ["superior"]
+
+
+def test_an_undetermined_endpoint_has_no_polarity(build_rows):
+    build = build_rows(row(endpoint="Could not be determined", efficacy="Superior"))
+    assert part(build, "updates")["polarity"].item() is None
+
+
+def test_a_spelt_out_endpoint_does_not_reverse_its_abbreviation():
+    texts = ("Longer TTP", "Longer PFS", "Higher ORR")
+    assert readings(*texts, endpoint="time to progression") == ["superior"] * 3
 
 
 @settings(max_examples=25)
@@ -204,6 +236,11 @@ reason = "withdrawn"
 study = "S9"
 drop = true
 reason = "stale"
+
+[[errata]]
+study = "S2"
+drop = true
+reason = "shadowed"
 """
 
 
@@ -218,6 +255,7 @@ def test_own_rules_extend_a_built_in_set(build_rows, tmp_path, caplog):
     ]
     assert reasons(build)[3] == "erratum: withdrawn"
     assert "S9 (stale) matches no row" in caplog.text
+    assert "S2 (shadowed) matches no row" in caplog.text
     assert "Sorafenib" not in caplog.text
     assert audit_release(build.folder)["checks"]["polarity"]["count"] == 0
 

@@ -15,7 +15,7 @@ def _is(column: str, value: str | None) -> pl.Expr:
     return pl.col(column).str.to_lowercase().eq_missing(value.strip().lower())
 
 
-def matches(erratum: Erratum) -> pl.Expr:
+def _matches(erratum: Erratum) -> pl.Expr:
     forward = _is("regimen", erratum.regimen) & _is("comparator", erratum.comparator)
     mirrored = _is("comparator", erratum.regimen) & _is("regimen", erratum.comparator)
     return pl.all_horizontal(
@@ -28,13 +28,13 @@ def matches(erratum: Erratum) -> pl.Expr:
 
 
 def with_errata(frame: pl.DataFrame, errata: Sequence[Erratum]) -> pl.DataFrame:
-    """Add `erratum`, its reason, and `erratum_answer`, which is null where it drops the row."""
+    """Add the first fitting `entry`, its reason `erratum`, and `erratum_answer`, null for a drop."""
     entries = pl.DataFrame(
         [(n, e.reason, e.answer, (e.regimen or "").strip().lower()) for n, e in enumerate(errata)],
         {"entry": pl.Int64, "erratum": pl.String, "given": pl.String, "arm": pl.String},
         orient="row",
     )
-    entry = first_that_holds((matches(erratum), n) for n, erratum in enumerate(errata))
+    entry = first_that_holds((_matches(erratum), n) for n, erratum in enumerate(errata))
     same_way = pl.col("regimen").str.to_lowercase() == pl.col("arm")
     return (
         frame.with_columns(entry=entry.cast(pl.Int64))
@@ -42,5 +42,5 @@ def with_errata(frame: pl.DataFrame, errata: Sequence[Erratum]) -> pl.DataFrame:
         .with_columns(
             erratum_answer=pl.when(same_way).then("given").otherwise(inverse(pl.col("given")))
         )
-        .drop("entry", "given", "arm")
+        .drop("given", "arm")
     )

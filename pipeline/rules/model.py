@@ -90,6 +90,7 @@ class Rules(Strict, frozen=True):
     endpoints: list[Text]
     switches: Switches
     fillers: list[Text]
+    lookalikes: list[Text]
     hedges: list[Hedge]
     claims: list[Claim]
     waits: list[Text]

@@ -15,6 +15,7 @@ _FIRST_LINE = pl.col("efficacy").str.strip_prefix("<br/>").str.split("<br/>").li
 _HEADLINE = (
     pl.col("text")
     .str.replace_all(r"(?i)<\s*/?br\s*/?>", "\n")
+    .str.replace_all(r"(?i)<sup>\d(?:, ?\d)*</sup>", "")  # footnote marks
     .str.replace_all(r"</?[A-Za-z][^<>]*>|\*+|''+", "")
     .str.replace_all(r"&nbsp;|&#160;|[^\S\n]", " ")
     .str.replace_all("[\u2010-\u2015]", "-")
@@ -67,13 +68,14 @@ def _parse(texts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         # The hyphen keeps "Lower-GI bleeding: 3%" from being a claim.
         return text.str.contains(rf"(?i)^{any_of(words)}(?:$|[^\w-])")
 
+    claim = first_that_holds((opens(rest, c.words), c.means) for c in rules.claims)
     subject = rest.str.replace(f"(?i)^{claims}{EDGE}", "").str.replace_all(_ENDPOINT_TYPE_NOTE, "")
     return (
         texts.with_columns(
             hedge=first_that_holds((opens(headline, h.words), h.strength) for h in rules.hedges),
             rest=headline.str.replace(f"(?i)^(?:{hedges} )?(?:{any_of(rules.fillers)} )*", ""),
         )
-        .with_columns(claim=first_that_holds((opens(rest, c.words), c.means) for c in rules.claims))
+        .with_columns(claim=pl.when(~opens(rest, rules.lookalikes)).then(claim))
         .with_columns(
             subject=pl.when(pl.col("claim").is_in(UPWARD + DOWNWARD)).then(
                 subject.str.strip_chars()

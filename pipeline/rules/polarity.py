@@ -10,11 +10,14 @@ MORE_IS_BETTER, LESS_IS_BETTER = "more is better", "less is better"
 
 def with_polarity(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """From subject, endpoint, endpoint_class and claim: polarity, endpoint_kind, ratio_of."""
-    claim, subject = pl.col("claim"), pl.col("subject")
-    kinds = _kinds(pl.concat([frame["subject"], frame["endpoint"]]).unique().drop_nulls(), rules)
-    lookup = {"old": kinds["text"], "new": kinds["kind"], "default": None}
+    claim = pl.col("claim")
+    texts = _read(pl.concat([frame["subject"], frame["endpoint"]]).unique().drop_nulls(), rules)
+
+    def of(column: str, name: str) -> pl.Expr:
+        return pl.col(column).replace_strict(texts["text"], texts[name], default=None)
+
     # The claim's own subject is fuller than HemOnc's endpoint, which may be just "time".
-    kind = pl.coalesce(pl.col(name).replace_strict(**lookup) for name in ("subject", "endpoint"))  # type: ignore[arg-type]
+    kind = pl.coalesce(of("subject", "kind"), of("endpoint", "kind"))
 
     def trait(name: str, dtype: type[pl.DataType] = pl.Boolean) -> pl.Expr:
         values = dict(enumerate(getattr(entry, name) for entry in rules.kinds))
@@ -23,11 +26,11 @@ def with_polarity(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     curve = pl.col("endpoint_class").str.to_lowercase().is_in(rules.survival_classes)
     duration = claim.is_in(["longer", "shorter"])
     wait = (
-        has_word(pl.coalesce(subject, "endpoint"), rules.waits)
-        | (pl.col("endpoint").is_not_null() & has_word(pl.col("endpoint"), rules.waits))
-        | (claim.is_in(["sooner", "later"]) & ~trait("survival"))
+        of("subject", "wait")
+        | (of("endpoint", "wait") & (duration | of("subject", "kind").is_null()))
+        | claim.is_in(["sooner", "later"])
         | (duration & trait("moment"))
-    ).fill_null(False)
+    ).fill_null(False) & trait("survival").ne_missing(True)
     # HemOnc's class and a claim of duration together vouch for an unknown abbreviation.
     unlisted_curve = pl.col("kind").is_null() & curve & duration & ~pl.col("wait")
     good = pl.col("good")
@@ -58,8 +61,8 @@ def with_polarity(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     )
 
 
-def _kinds(texts: pl.Series, rules: Rules) -> pl.DataFrame:
-    """The index of each text's kind: by its head where that has one, else by all of it."""
+def _read(texts: pl.Series, rules: Rules) -> pl.DataFrame:
+    """Each text's kind, and whether it is a wait: by its head if that has a kind, else by all."""
     text = pl.col("text")
     whole = text.str.replace_all("(?i)with or without", "with")
     head = whole.str.replace(rf"(?: {any_of(rules.qualifiers)}(?: |$)| \(|;).*", "")
@@ -68,8 +71,8 @@ def _kinds(texts: pl.Series, rules: Rules) -> pl.DataFrame:
         (has_word(pl.col("value"), kind.words), number) for number, kind in enumerate(rules.kinds)
     )
     return (
-        parts.with_columns(kind=index)
-        .drop_nulls("kind")
+        parts.with_columns(kind=index, wait=has_word(pl.col("value"), rules.waits))
+        .filter(pl.col("kind").is_not_null() | (pl.col("variable") == "whole"))
         .sort("variable", "text")
         .unique("text", keep="first")
     )

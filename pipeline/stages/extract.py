@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..rules.errata import matches, with_errata
+from ..rules.errata import with_errata
 from ..rules.model import Erratum, RuleSet
 from ..rules.outcomes import opening_answer, with_reading
 from ..rules.phrases import first_that_holds, is_one_of
@@ -34,7 +34,8 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
         rows = sieve.drop(rows, {"lists too many treatments": too_many})
         rows = _split(_split(rows, "regimen"), "comparator")
     rows = with_errata(rows, rules.errata)
-    notes = [_unmatched(e) for e in rule_set.own_errata if not rows.select(matches(e).any()).item()]
+    applied = rows.drop_in_place("entry").unique().to_list()
+    notes = [_unmatched(e) for n, e in enumerate(rule_set.own_errata) if n not in applied]
     unanswered = pl.col("erratum_answer").is_null()
     rows = sieve.drop_where(rows, pl.when(unanswered).then(pl.format("erratum: {}", "erratum")))
     placeholder = is_one_of(pl.col(ARMS), rules.placeholder_names) | ~pl.col(ARMS).str.contains(
@@ -105,6 +106,6 @@ def _label(rows: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleSet) 
 
 def _unmatched(erratum: Erratum) -> str:
     return (
-        f"The erratum for {erratum.study} ({erratum.reason}) matches no row. "
-        "Check its spelling; HemOnc may also have renamed the row."
+        f"The erratum for {erratum.study} ({erratum.reason}) matches no row, or only rows that an "
+        "earlier one takes. Check its spelling and place; HemOnc may also have renamed the row."
     )
