@@ -12,7 +12,7 @@ from .release.recover import recover_wording
 from .rules.model import RuleSet
 from .sources.documents import EvidencePolicy
 from .sources.snapshot import Snapshot
-from .templating import Templates
+from .templating import PROBE_PARTS, Templates
 from .wording import Wording, template_wording
 
 
@@ -69,6 +69,12 @@ def load_phrasing(
             "%s shows no template for these, so ours are used: %s.",
             given[source],
             ", ".join(lacking),
+        )
+    overridden = {Path(name).stem for name in templates.overrides}
+    recovered = {name: own[name] if name in overridden else recovered[name] for name in own}
+    if parts := sorted(overridden & PROBE_PARTS):
+        log.warning(
+            "Your %s has no effect on the probes that %s words.", ", ".join(parts), given[source]
         )
     taken_from = {
         name: {"published": spec == PUBLISHED, "sha256": [sha256(path) for path in paths[name]]}

@@ -1,5 +1,6 @@
 """The staging area: a Parquet file per table, and a DuckDB database with their slim columns."""
 
+import re
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -105,8 +106,22 @@ def run_query(build: Path, query: str) -> pl.DataFrame:
             for name, definition in views.items():
                 database.execute(f"create temporary view {name} as {definition}")
             relation = database.sql(query)
-            return pl.DataFrame() if relation is None else pl.DataFrame(relation)
+            return pl.DataFrame() if relation is None else _as_frame(relation)
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             raise MedkitError(
-                f"{error}\nCorrect the query. It may only read; `show tables` lists what there is."
+                f"{error}\nCorrect the query. It cannot change the database; `show tables` lists "
+                "what there is."
             ) from error
+
+
+def _as_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Polars takes no repeated name, so those are numbered, and no interval or union, so those are text."""
+    numbered = relation.query("result", "from (from result)")
+    assert numbered is not None
+    columns = (
+        f"{name}::varchar as {name}" if re.search("INTERVAL|UNION", str(kind)) else name
+        for name, kind in zip(
+            (quoted(c, '"') for c in numbered.columns), numbered.types, strict=True
+        )
+    )
+    return pl.DataFrame(numbered.project(", ".join(columns)))

@@ -12,6 +12,7 @@ from .files import sha256
 from .progress import log
 
 BUNDLED = Path(str(files("medkit_build.templates")))
+PROBE_PARTS = {path.stem for path in BUNDLED.glob("probes/_*.j2")}
 
 
 class Templates:
@@ -44,7 +45,7 @@ def template_errors(name: str) -> Iterator[None]:
         ) from error
     except jinja2.TemplateNotFound as error:
         raise MedkitError(f"Template {name} needs {error.name}. Add it to the folder.") from error
-    except (jinja2.TemplateError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
+    except Exception as error:  # A user's template can call methods, which raise anything.
         raise MedkitError(f"Template {name}: {error}. Correct the template.") from error
 
 

@@ -132,8 +132,8 @@ def test_retry_after_is_honoured(entrez, monkeypatch):
 
 
 def test_a_refusal_is_not_retried_and_hides_the_key(entrez, monkeypatch):
-    monkeypatch.setenv("NCBI_API_KEY", "s3cret")
-    entrez.script = [Reply({"error": "API key invalid", "api-key": "s3cret"}, 400)]
+    monkeypatch.setenv("NCBI_API_KEY", "s3cret-key")
+    entrez.script = [Reply({"error": "API key invalid", "api-key": "s3cret-key"}, 400)]
     with pytest.raises(MedkitError, match="API key invalid") as error:
         fetch([1])
     assert "s3cret" not in str(error.value)

@@ -141,6 +141,12 @@ def test_staging_survives_a_move(sample, tmp_path):
         assert "closed question 1" not in database.sql("from probes").columns
 
 
+def test_sql_takes_repeated_names_and_intervals(sample):
+    query = "select a.id, b.id, interval 1 day as gap from updates a, updates b limit "
+    assert query_release(sample.folder, query + "0").columns == ["id", "id_1", "gap"]
+    assert query_release(sample.folder, query + "1")["gap"].item() == "1 day"
+
+
 @pytest.mark.parametrize("query", ["selct 1", "drop table extract", "select * from nowhere"])
 def test_sql_errors_are_messages(sample, query):
     with pytest.raises(MedkitError, match="Correct the query"):

@@ -48,3 +48,18 @@ def test_source_text_stays_text(build_rows):
 def test_a_bad_template_is_named(build_rows, templates, name, text, message):
     with pytest.raises(MedkitError, match=message):
         build_rows(row(), templates=templates(name, text))
+
+
+@pytest.mark.parametrize("text", ["{{ regimin | upper }}", '{{ "{x}".format(regimen) }}'])
+def test_a_fault_in_one_row_is_one_line(build_rows, templates, text):
+    with pytest.raises(MedkitError, match=r"\ATemplate probes/update.j2: .* the template\.\Z"):
+        build_rows(row(), templates=templates("update.j2", text))
+
+
+def test_an_overridden_probe_wins_over_recovered_wording(build_rows, templates, sample, caplog):
+    templates("_role.j2", "Mine")
+    folder = templates("update.j2", "{{ condition }}?")
+    table = part(build_rows(row(), templates=folder, wording=sample.folder), "medkit")
+    assert table["closed question 1"].item() == "Melanoma?"
+    assert "Mine" not in table["closed question 2"].item()
+    assert "_role has no effect" in caplog.text

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import MedkitError, redact
+from ..errors import MedkitError, file_errors, redact
 from ..progress import log
 
 if TYPE_CHECKING:
@@ -64,12 +64,10 @@ def run(app: typer.Typer) -> None:
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
     try:
-        app()
+        with file_errors():
+            app()
     except MedkitError as error:
         log.error("%s", error)
-        sys.exit(FAILED)
-    except OSError as error:
-        log.error("%s. Check the path, its permissions and the free space.", error)
         sys.exit(FAILED)
 
 

@@ -9,5 +9,5 @@ from ..staging import run_query
 
 
 def query_release(release: str | Path, query: str) -> pl.DataFrame:
-    """Run a read-only DuckDB query on a build's staging area."""
+    """Run a DuckDB query on a build's staging database, which it cannot change."""
     return run_query(build_folder(release), query)
