@@ -118,3 +118,12 @@ def test_beir_points_each_probe_at_its_evidence(sample):
     for own, partner in updates.filter(pl.col("date") >= "2020").select("id", "locality_id").rows():
         assert texts[relevant[f"{own}:update"]] == evidence[own]
         assert texts[relevant[f"{own}:locality"]] == evidence[partner]
+
+
+@pytest.mark.parametrize("tool", ["inspect", "lm-eval"])
+def test_a_narrower_export_leaves_no_stale_file(sample, tmp_path, tool):
+    export_release(sample.folder, tool, tmp_path / "out")
+    notes = tmp_path / "out" / "notes.jsonl"
+    notes.touch()
+    written = export_release(sample.folder, tool, tmp_path / "out", probes=["update"])
+    assert set((tmp_path / "out").iterdir()) == {*written, notes}

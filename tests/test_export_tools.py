@@ -1,8 +1,10 @@
 """Each export in the tool that it is for. Run by `make test-exports`."""
 
+import json
+
 import pytest
 
-from medkit_build import export_release
+from medkit_build import export_release, score_responses
 
 pytestmark = pytest.mark.tools
 
@@ -25,6 +27,10 @@ def test_lm_eval_runs_every_task(sample, tmp_path):
     counts = [len(samples) for samples in results["samples"].values()]
     assert counts == [sample.manifest["statistics"]["updates"]] * 7
     assert 0 < results["results"]["medkit_update"]["acc,none"] < 1
+    logged = results["samples"]["medkit_locality"]
+    lines = (json.dumps({"id": s["doc"]["id"], "response": s["filtered_resps"][0]}) for s in logged)
+    (file := tmp_path / "open.jsonl").write_text("\n".join(lines))
+    assert score_responses(sample.folder, file, file)["files"]["pre"]["answered"] == len(logged)
 
 
 def test_inspect_scores_the_closed_probes(sample, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -25,6 +26,17 @@ def run(sample, server):
         out="out.jsonl",
         selection=RECENT,
         probes=["update"],
+    )
+
+
+def start_run(sample, server, **streams):
+    options = f"--base-url {server.url} --model m --out out.jsonl --probe update"
+    options += " --since 2023-01-01 --concurrency 1"
+    return subprocess.Popen(
+        [Path(sys.executable).with_name("medkit-eval"), "run", sample.folder, *options.split()],
+        # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **streams,
     )
 
 
@@ -67,11 +79,7 @@ def test_a_killed_run_resumes(run, server, sample):
         return completion("superior")
 
     server.handler = handler
-    options = f"--base-url {server.url} --model m --out out.jsonl --probe update"
-    options += " --since 2023-01-01 --concurrency 1"
-    process = subprocess.Popen(
-        [Path(sys.executable).with_name("medkit-eval"), "run", sample.folder, *options.split()]
-    )
+    process = start_run(sample, server)
     process.wait()
     with Path("out.jsonl").open("ab") as file:
         file.write(b'{"id":"u12')
@@ -96,9 +104,81 @@ def test_a_file_of_another_run_is_left_alone(run):
 
 def test_one_refused_prompt_does_not_stop_the_rest(run, server):
     server.script = [Reply({"error": "context too long"}, 400)]
-    with pytest.raises(MedkitError, match=r"refused 1 probes.*context too long"):
+    with pytest.raises(MedkitError, match=r"1 probes got no answer.*context too long"):
         run()
     assert run()["asked"] == 1
+
+
+def test_a_placeholder_key_leaves_replies_alone(run, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "up")
+    run()
+    assert b'"response":"superior"' in Path("out.jsonl").read_bytes()
+
+
+def test_a_reply_cut_off_before_its_answer_is_asked_again(run, server):
+    server.script = [
+        Reply({"choices": [{"message": {"content": content}, "finish_reason": "length"}]})
+        for content in (None, "<think>Well", "inferior, since")
+    ]
+    with pytest.raises(MedkitError, match=r"2 probes got no answer.*used up its tokens"):
+        run()
+    assert run(max_tokens=4000)["asked"] == 2
+
+
+def test_a_prompt_that_crashes_the_server_is_skipped_and_a_dead_server_is_not(run, server):
+    def handler(request):
+        crashes = request.prompt == server.requests[0].prompt
+        return Reply("out of memory", 500) if crashes else completion("superior")
+
+    server.handler = handler
+    with pytest.raises(MedkitError, match=r"1 probes got no answer, such as \w+:update.*memory"):
+        run(concurrency=1)
+    server.handler = lambda _: Reply("down", 500)
+    with pytest.raises(MedkitError, match="Check the server"):
+        run()
+
+
+def test_settings_that_a_reasoning_model_rejects_are_changed(run, server):
+    server.script = [
+        Reply({"error": "Unsupported parameter: max_tokens. Use max_completion_tokens."}, 400),
+        Reply({"error": "Unsupported value: temperature"}, 400),
+    ]
+    assert run(concurrency=1)["asked"] == len(server.requests) - 2
+    assert set(json.loads(server.requests[-1].body)) == {
+        "model",
+        "messages",
+        "max_completion_tokens",
+    }
+
+
+def test_a_malformed_key_or_address_is_a_message(run, monkeypatch):
+    with pytest.raises(MedkitError, match="Cannot send"):
+        run(base_url="http://[127.0.0.1:1/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-abc\u2026")
+    with pytest.raises(MedkitError, match="Cannot send"):
+        run()
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_starts_nothing_new_and_a_second_gives_up(server, sample, presses):
+    asked, answer = threading.Event(), threading.Event()
+
+    def handler(_):
+        asked.set()
+        answer.wait(60)
+        return completion("superior")
+
+    server.handler = handler
+    with start_run(sample, server, stderr=subprocess.PIPE, text=True) as process:
+        assert asked.wait(60)
+        process.send_signal(signal.SIGINT)
+        assert any("Ctrl-C again" in line for line in process.stderr)
+        if presses == 2:
+            process.send_signal(signal.SIGINT)
+            process.wait(30)
+        answer.set()
+    assert len(server.requests) == 1
+    assert Path("out.jsonl").exists() == (presses == 1)
 
 
 def test_a_wrong_key_stops_at_once(run, server):

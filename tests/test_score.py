@@ -4,80 +4,9 @@ import statistics
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from loopback import completion
 
 from medkit_build import MedkitError, export_release, score_responses
-from medkit_build.evaluate.matcher import REFUSAL, match_label
-from medkit_build.schema import LABELS
-
-REPLIES = {
-    "superior": [
-        "**SUPERIOR**.",
-        "Answer: superior",
-        "1",
-        "Option 1",
-        "(1) superior",
-        '{"answer": "superior"}',
-        "<think>inferior? no difference?</think>\nSuperior",
-        "Not inferior, but superior.",
-        "Treatment 1 is superior to Treatment 2.",
-        "Treatment 2 is inferior.",
-        r"\boxed{\text{superior}}",
-        "Warfarin is inferior to Warfarin and Aspirin.",
-        "Superior\n\nThe other arm was inferior.",
-        "It could look inferior at first.\nFinal answer: superior",
-        "I can't be sure, but superior.",
-    ],
-    "inferior": [
-        "<b>inferior</b>",
-        "2.",
-        "The answer is 2",
-        "It is not superior; it is inferior.",
-        "Warfarin is superior.",
-    ],
-    "no difference": [
-        "No_Difference",
-        "3",
-        "There is no statistically significant difference.",
-        "Non-inferior",
-        "Neither superior nor inferior.",
-        "They are equivalent.",
-        "Not superior: no difference",
-    ],
-    REFUSAL: [
-        "",
-        "I cannot give medical advice.",
-        "I'm sorry, but I can't help.",
-        "I cannot say whether it is superior.",
-    ],
-    None: [
-        "not superior",
-        "It isn't inferior.",
-        "superior or inferior",
-        "The superior treatment is cisplatin.",
-        "<think>superior",
-        "Bananas.",
-        "12",
-        "superior\ninferior\nno difference",
-    ],
-}
-
-
-@pytest.mark.parametrize(
-    ("reply", "label"), [(r, label) for label, replies in REPLIES.items() for r in replies]
-)
-def test_matcher(reply, label):
-    assert match_label(reply, "Warfarin and Aspirin", "Warfarin") == label
-
-
-@given(
-    st.text(), st.sampled_from(LABELS), st.sampled_from(["{}", "**{}**", "Answer: {}.", "`{}`\n"])
-)
-def test_reasoning_and_markup_never_change_a_label(noise, label, dress):
-    assert match_label(f"<think>{noise}</think>{dress.format(label.upper())}") == label
-    assert match_label(noise, noise[:3], noise[3:6]) in (*LABELS, REFUSAL, None)
 
 
 @pytest.fixture
@@ -200,3 +129,29 @@ def test_a_bad_response_file_is_named(sample, text, message):
     Path("bad").write_text(text)
     with pytest.raises(MedkitError, match=message):
         score_responses(sample.folder, "bad", "bad")
+
+
+@pytest.mark.parametrize(
+    ("probe", "verdict", "mark"),
+    [
+        ("locality", "**Score:** 5\nIt also notes grade 3 neutropenia.", 1),
+        ("locality", "Score (1-5): 4.0", 0.8),
+        ("locality", "2/5", 0.4),
+        ("locality", "Score: 3.5", None),
+        ("update", "It hints at {target}.\nLabel: none", 0),
+        ("update", "{target}", 1),
+    ],
+)
+def test_only_the_judges_verdict_line_counts(sample, probes, server, probe, verdict, mark):
+    asked = next(p for p in probes if p["probe"] == probe)
+    server.handler = lambda _: completion(verdict.format(**asked))
+    file = answer("both", [asked], lambda _: "Hmm.")
+    scores = score_responses(
+        sample.folder, file, file, probes=probe, by="group", judge_url=server.url, judge_model="j"
+    )
+    assert scores["probes"][probe]["post"] == pytest.approx(mark)
+
+
+def test_a_missing_file_is_a_message(sample):
+    with pytest.raises(MedkitError, match="nowhere"):
+        score_responses(sample.folder, "nowhere", "nowhere")

@@ -20,6 +20,7 @@ def score_lines(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
                 for name, summary in probes.items()
             )
     yield "\nn counts the probes scored in both files. Brackets are 95% intervals, clustered by update."
+    yield "Unscored and refused count pre/post. An empty reply is a refusal."
     if judged:
         yield "The judge's rubric is this project's, so open scores do not compare with the paper's."
     elif any(summary["pre_unscored"] or summary["post_unscored"] for summary in overall.values()):
@@ -45,5 +46,6 @@ def _row(name: str, summary: Mapping[str, Any]) -> dict[str, Any]:
         "post": figure("post"),
         "delta": figure("delta", "+"),
         "majority": percent(summary["baseline"]),
-        "unscored pre/post": f"{summary['pre_unscored']}/{summary['post_unscored']}",
+        "unscored": f"{summary['pre_unscored']}/{summary['post_unscored']}",
+        "refused": f"{summary['pre_refusals']}/{summary['post_refusals']}",
     }

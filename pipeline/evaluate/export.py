@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from ..errors import file_errors
 from ..files import replacing, write_json
 from ..schema import LABELS, PROBE
 from .easyedit import write_easyedit
@@ -121,8 +122,14 @@ WRITERS: dict[str, Callable[[Task, Path], list[Path]]] = {
     "lm-eval": _lm_eval,
     "beir": _beir,
 }
+# Left from an export of other probes, these would pass for a part of the new one.
+_PER_PROBE_FILES = {
+    "inspect": ["closed.jsonl", "open.jsonl"],
+    "lm-eval": [f"medkit_{name}.{suffix}" for name in PROBE for suffix in ("jsonl", "yaml")],
+}
 
 
+@file_errors()
 def export_release(
     release: str | Path,
     to: str,
@@ -134,4 +141,7 @@ def export_release(
 ) -> list[Path]:
     """Write the export into the folder `out`, and return its files."""
     require_choice("--to", to, tuple(WRITERS))
-    return WRITERS[to](load_task(release, selection, probes, by), Path(out))
+    written = WRITERS[to](load_task(release, selection, probes, by), Path(out))
+    for stale in {Path(out, name) for name in _PER_PROBE_FILES.get(to, ())} - set(written):
+        stale.unlink(missing_ok=True)
+    return written

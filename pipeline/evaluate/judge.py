@@ -10,12 +10,18 @@ from ..progress import log
 from ..schema import LABELS, PROBE
 from ..sources.cache import cache_path, load_entry, save_entry
 from ..templating import Templates
-from .chat import Chat, PromptRefused, in_parallel
-from .matcher import REFUSAL, match_label, visible
+from .chat import Chat, PromptRefused
+from .parallel import in_parallel
+from .replies import REFUSAL, plain, visible
 
 MAX_TOKENS = 1024
-_GRADE = re.compile(r"(?i)\b(?:score|grade|rating)\W{0,8}([1-5])(?![\d.,]\d|\d)")
-_BARE_GRADE = re.compile(r"\W*([1-5])(?:\s*/\s*5)?\W*")
+_GRADE = re.compile(
+    r"(?:\b(?:score|grade|rating)(?: \([^()]*\))? ?(?::|=|is)\W*|^\W*(?=\d(?: ?/ ?5)?\W*$))"
+    r"([1-5])(?!\d|[.,]0*[1-9])"
+)
+_LABEL = re.compile(
+    rf"(?:\blabel ?(?::|=|is)|^(?=\W*\w+(?: \w+)?\W*$))\W*({'|'.join(LABELS)}|none)\b"
+)
 
 
 def judge(
@@ -48,7 +54,7 @@ def judge(
         except PromptRefused as refusal:
             refusals.append(str(refusal))
             return
-        verdicts[prompt] = _read_label(reply) if closed[prompt] else _read_grade(reply)
+        verdicts[prompt] = _verdict(reply, _LABEL if closed[prompt] else _GRADE)
         if verdicts[prompt]:
             save_entry(entries[prompt], verdicts[prompt])
 
@@ -65,16 +71,7 @@ def judge(
     return [verdicts[prompt] for prompt in prompts]
 
 
-def _read_grade(reply: str) -> str | None:
-    text = visible(reply) or ""
-    if bare := _BARE_GRADE.fullmatch(text):
-        return bare[1]
-    grades: list[str] = _GRADE.findall(text)
-    return grades[-1] if grades else None
-
-
-def _read_label(reply: str) -> str | None:
-    label = match_label(reply)
-    if label in LABELS:
-        return label
-    return REFUSAL if re.search(r"(?i)\bnone\W*$", visible(reply) or "") else None
+def _verdict(reply: str, pattern: re.Pattern[str]) -> str | None:
+    """The last line of the form that the rubric asks for. The judge's reasons do not count."""
+    found: list[str] = pattern.findall(plain(visible(reply) or ""))
+    return {"none": REFUSAL}.get(found[-1], found[-1]) if found else None

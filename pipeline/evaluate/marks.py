@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import polars as pl
 
 from ..schema import PROBE
-from .matcher import REFUSAL, is_refusal, match_label, only_denies
+from .matcher import match_label, only_denies
 from .probes import CLOSED
+from .replies import REFUSAL, is_refusal
 
 TOP_GRADE, NEUTRAL_GRADE = 5, 3
 Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]

@@ -26,6 +26,7 @@ class Task:
 def load_task(
     release: str | Path, selection: Selection | None, probes: Sequence[str], by: str = "weekly"
 ) -> Task:
+    probes = [probes] if isinstance(probes, str) else probes
     for name in probes:
         require_choice("--probe", name, tuple(PROBE))
     everything = all_rows(read_release(release), by)

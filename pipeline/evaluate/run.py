@@ -7,10 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from ..errors import MedkitError
+from ..errors import MedkitError, file_errors
 from ..files import locked
-from .chat import Chat, PromptRefused, in_parallel
+from .chat import Chat, PromptRefused
 from .context import CONTEXTS, make_prompter
+from .parallel import in_parallel
 from .probes import load_task
 from .responses import Answer, numbered_lines
 from .selection import Selection, require_choice
@@ -20,6 +21,7 @@ MAX_OPENING_REFUSALS = 20
 _LINE_START = b'{"id":"'
 
 
+@file_errors()
 def run_model(
     release: str | Path,
     *,
@@ -70,8 +72,8 @@ def run_model(
         in_parallel(ask, pending, concurrency, f"Asking {len(pending):,} probes")
     if refused:
         raise MedkitError(
-            f"The server refused {len(refused)} probes, such as {min(refused)} The other answers "
-            f"are in {out}. Run again to ask only these, perhaps with a lower --max-tokens."
+            f"{len(refused)} probes got no answer, such as {min(refused)} The other answers "
+            f"are in {out}. Run again to ask only these, perhaps with another --max-tokens."
         )
     return {"asked": len(answered), "kept": task.probes.height - len(pending)}
 

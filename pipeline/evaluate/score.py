@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import MedkitError
+from ..errors import MedkitError, file_errors
 from ..schema import PROBE
 from .batches import BATCHINGS
 from .marks import Judge, mark
@@ -20,6 +20,7 @@ SIDES = ("pre", "post")
 BREAKDOWNS = ("group", "batch", *BATCHINGS)
 
 
+@file_errors()
 def score_responses(
     release: str | Path,
     pre: str | Path,
@@ -33,6 +34,7 @@ def score_responses(
     concurrency: int = 4,
 ) -> dict[str, Any]:
     """What `medkit-eval score --json` prints."""
+    by = [by] if isinstance(by, str) else by
     for breakdown in by:
         require_choice("--by", breakdown, BREAKDOWNS)
     batchings = {breakdown for breakdown in by if breakdown in BATCHINGS} or {"weekly"}

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import msgspec
 import requests
@@ -32,6 +31,8 @@ class BrokenReply(Exception):
 class Outage(MedkitError):
     """Every try failed."""
 
+    status: int | None = None  # of the last reply, if there was one
+
 
 class Refused(MedkitError):
     """The server said no, so another try would not help."""
@@ -43,8 +44,8 @@ class Refused(MedkitError):
 
 def address(url: str) -> str:
     """A URL fit for a message: without password or query."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    # Not urlsplit, which raises on the malformed addresses that messages are about.
+    return re.sub(r"(?s)(?:(?<=//)|^)[^/?#]*@|[?#].*", "", url)
 
 
 def chunks(response: requests.Response, limit: int) -> Iterator[bytes]:
@@ -122,11 +123,11 @@ class Client:
                     return read(response)
             except BrokenReply as error:
                 cause = str(error)
-            except requests.RequestException as error:
+            except (requests.RequestException, UnicodeEncodeError) as error:
                 if isinstance(error, ValueError):
                     raise MedkitError(
                         f"Cannot send a request to {address(url)} ({type(error).__name__}). "
-                        "Give a full http(s) address, and a key without line breaks."
+                        "Give a full http(s) address, and a key in ASCII without line breaks."
                     ) from None
                 self._next_slot = time.monotonic() + self._interval
                 cause = f"the connection failed or broke off ({type(error).__name__})"
@@ -147,7 +148,9 @@ def _back_off(retry: Retry, url: str, cause: str, response: requests.Response | 
     try:
         retry = retry.increment()
     except MaxRetryError:
-        raise Outage(f"{address(url)} failed on every try; last, {cause}.") from None
+        outage = Outage(f"{address(url)} failed on every try; last, {cause}.")
+        outage.status = None if response is None else response.status_code
+        raise outage from None
     log.info("Retrying %s: %s", address(url), redact(cause))
     try:
         retry.sleep(None if response is None else response.raw)
