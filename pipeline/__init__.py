@@ -6,16 +6,16 @@ The names in `__all__` are the whole public API. They load on first use, so `--h
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .about import VERSION as __version__
-from .errors import MedkitError
+from .base.about import VERSION as __version__
+from .base.errors import MedkitError
 
 if TYPE_CHECKING:
     from .build import Build, build_release
-    from .evaluate.batches import iter_batches
-    from .evaluate.export import export_release
-    from .evaluate.run import run_model
-    from .evaluate.score import score_responses
-    from .evaluate.selection import Selection
+    from .evaluate.asking.run import run_model
+    from .evaluate.exports.export import export_release
+    from .evaluate.scoring.score import score_responses
+    from .evaluate.task.batches import iter_batches
+    from .evaluate.task.selection import Selection
     from .release.read import Release, read_release
     from .review.audit import audit_release
     from .review.diff import diff_releases
@@ -27,18 +27,18 @@ if TYPE_CHECKING:
 _HOMES = {
     "Build": "build",
     "Release": "release.read",
-    "Selection": "evaluate.selection",
+    "Selection": "evaluate.task.selection",
     "audit_release": "review.audit",
     "build_release": "build",
     "diff_releases": "review.diff",
     "explain": "review.explain",
-    "export_release": "evaluate.export",
-    "iter_batches": "evaluate.batches",
+    "export_release": "evaluate.exports.export",
+    "iter_batches": "evaluate.task.batches",
     "list_snapshots": "sources.catalogue",
     "query_release": "review.sql",
     "read_release": "release.read",
-    "run_model": "evaluate.run",
-    "score_responses": "evaluate.score",
+    "run_model": "evaluate.asking.run",
+    "score_responses": "evaluate.scoring.score",
     "verify_snapshot": "verify",
 }
 __all__ = [

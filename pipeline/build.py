@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from .errors import MedkitError
-from .ledger import Ledger
-from .publish import Staged, publish
-from .recipe import Recipe, load_phrasing
+from .base.errors import MedkitError
+from .base.manifest import Manifest
+from .bundle.contents import Contents
+from .bundle.writer import write_bundle
+from .prompts.templating import Templates
+from .recipe import Recipe, choose_wording, read_given
 from .release.folder import replacing_build, require_replaceable
 from .release.match import align
 from .rules.model import load_rules
@@ -22,8 +23,10 @@ from .stages.evidence import EVIDENCE_COLUMNS, evidence
 from .stages.extract import extract
 from .stages.locality import locality
 from .stages.probes import probes
-from .staging import Staging
-from .templating import Templates
+from .stages.result import Result
+from .stages.studies import list_studies
+from .staging.ledger import Ledger
+from .staging.store import Staging
 
 
 @dataclass(frozen=True)
@@ -31,45 +34,48 @@ class Build:
     """A finished build. `manifest` is what its manifest.json holds."""
 
     folder: Path
-    manifest: dict[str, Any]
+    manifest: Manifest
 
 
-def run_stages(recipe: Recipe, staging: Staging) -> Staged:
-    rules, seed = recipe.rule_set.rules, recipe.seed
-    wording, target = recipe.phrasing.wording, recipe.phrasing.target
-    source = read_tables(recipe.snapshot.files)
-    ledger = Ledger(staging, source.results)
+def run_stages(recipe: Recipe, staging: Staging) -> Contents:
+    rule_set, wording, seed = recipe.rule_set, recipe.wording, recipe.seed
+    tables = read_tables(recipe.snapshot.files)
+    ledger = Ledger(staging, tables.results)
 
-    comparisons = ledger.record(
-        "extract", extract(source.results, source.outcome_lookup, recipe.rule_set)
+    comparisons = ledger.record("extract", extract(tables.results, tables.outcome_lookup, rule_set))
+    studies = list_studies(
+        tables.references, tables.cancer_stages, tables.stage_lookup, rule_set.rules
     )
     updates = ledger.record(
-        "canonicalize",
-        canonicalize(
-            comparisons, source.references, source.stages, source.stage_lookup, rules, seed
-        ),
+        "canonicalize", canonicalize(comparisons, studies, rule_set.rules, seed)
     )
 
     documents = gather_documents(recipe.snapshot, updates["cited"].explode(), recipe.policy)
     staging.store("documents", documents.drop("doc"), {})
     updates = ledger.record(
-        "evidence", evidence(updates, source.references, documents), EVIDENCE_COLUMNS
+        "evidence", evidence(updates, comparisons, tables.references, documents), EVIDENCE_COLUMNS
     )
 
-    alignment = align(updates, target) if target else None
-    updates = alignment.updates if alignment else updates
+    alignment = align(updates, recipe.target) if recipe.target else None
+    if alignment:
+        updates = alignment.updates
+        ledger.amend(updates)
+        ledger.record("match", Result(alignment.steps()))
 
     prompts = ledger.record("probes", probes(updates, wording))
     updates = ledger.record("conflicts", conflicts(updates), ["id", "conflicting_edit"])
-    given = alignment.partners() if alignment else None
-    partners = ledger.record("locality", locality(updates, wording, seed, given))
+    given_partners = alignment.partners() if alignment else None
+    partners = ledger.record("locality", locality(updates, wording, seed, given_partners))
 
-    return Staged(
+    rejects = ledger.close(updates)
+    return Contents(
+        results=tables.results,
         comparisons=comparisons,
         updates=updates.with_columns(partners["locality_id"], pl.col(pl.Date).cast(pl.String)),
         prompts=prompts.hstack(partners.drop("id")),
         documents=documents,
-        account=ledger.close(updates),
+        rejects=rejects,
+        counts=ledger.counts(rejects),
         alignment=alignment,
     )
 
@@ -93,15 +99,17 @@ def build_release(
     folder = Path(out or Path("output", Path(snapshot).resolve().name + suffix))
     require_replaceable(folder)
     loaded = Templates(Path(templates) if templates else None)
-    phrasing = load_phrasing(loaded, wording, match, offline)
+    given = read_given({"match": match, "wording": wording}, offline)
+    chosen = choose_wording(loaded, given)
     policy = EvidencePolicy(offline, allow_missing, refresh_evidence)
     try:
-        recipe = Recipe(open_snapshot(snapshot, offline), rule_set, seed, loaded, phrasing, policy)
-        inputs = recipe.describe()
+        recipe = Recipe(
+            open_snapshot(snapshot, offline), rule_set, seed, loaded, chosen, given, policy
+        )
         with replacing_build(folder) as draft:
             with Staging(draft / "staging") as staging:
-                staged = run_stages(recipe, staging)
-            return Build(folder, publish(draft, staged, inputs, loaded))
+                contents = run_stages(recipe, staging)
+            return Build(folder, write_bundle(draft, contents, recipe.manifest_entries, loaded))
     except (OSError, pl.exceptions.ComputeError) as error:
         raise MedkitError(
             f"The build into {folder} failed: {error}. Check free space and permissions there "

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from .schema import INFERIOR, SUPERIOR, UNDETERMINED
+SUPERIOR, INFERIOR, NO_DIFFERENCE = LABELS = ("superior", "inferior", "no difference")
+UNDETERMINED = "Could not be determined"
 
 # The longest real titles have about 400 characters, and real abstracts over 1,000.
 TITLE_LENGTH = 500
@@ -19,7 +20,11 @@ NAMED_ENDPOINT = pl.when(_endpoint != UNDETERMINED).then(_endpoint)
 PMID_LIST = pl.col("pmids").str.split(";").cast(pl.List(pl.Int64))
 GROUND_TRUTH = pl.format(
     "{} {} to {} for {} ({}){}",
-    *("regimen", "answer", "comparator", "condition", "context"),
+    "regimen",
+    "answer",
+    "comparator",
+    "condition",
+    "context",
     pl.format(" [endpoint: {}]", _endpoint).fill_null(""),
 )
 FACT_COLUMNS = ("regimen", "comparator", "condition", "context", "endpoint", "answer")

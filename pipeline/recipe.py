@@ -1,28 +1,21 @@
 """Everything that a build is made from, loaded and checked before any work starts."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from .errors import MedkitError
-from .files import sha256
-from .progress import log
+from .base.errors import MedkitError
+from .base.files import sha256
+from .base.manifest import Inputs, TakenFrom
+from .base.progress import log
+from .prompts.templating import PROBE_PARTS, Templates
+from .prompts.wording import Wording, template_wording
 from .release.read import PUBLISHED, Release, read_bare, release_files
-from .release.recover import recover_wording
+from .release.recover import VARIANTS, recover_wording
 from .rules.model import RuleSet
+from .schema import PUBLISHED_PROBES
 from .sources.documents import EvidencePolicy
 from .sources.snapshot import Snapshot
-from .templating import PROBE_PARTS, Templates
-from .wording import Wording, template_wording
-
-
-@dataclass(frozen=True)
-class Phrasing:
-    """How prompts are worded, and the release to match if there is one."""
-
-    wording: Wording
-    target: Release | None = None
-    taken_from: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,16 +24,24 @@ class Recipe:
     rule_set: RuleSet
     seed: int
     templates: Templates
-    phrasing: Phrasing
+    wording: Wording
+    # The releases given as `match` and as `wording`.
+    given: Mapping[str, "GivenRelease"]
     policy: EvidencePolicy
 
-    def describe(self) -> dict[str, Any]:
+    @property
+    def target(self) -> Release | None:
+        """The release to match."""
+        return self.given["match"].release if "match" in self.given else None
+
+    @property
+    def manifest_entries(self) -> Inputs:
         return {
-            "snapshot": self.snapshot.describe(),
-            "rules": self.rule_set.describe(),
+            "snapshot": self.snapshot.manifest_entry,
+            "rules": self.rule_set.manifest_entry,
             "seed": self.seed,
             "templates": self.templates.overrides,
-            "taken_from": self.phrasing.taken_from,
+            "taken_from": {option: given.manifest_entry for option, given in self.given.items()},
             "flags": {
                 "allow_missing": self.policy.allow_missing,
                 "refresh_evidence": self.policy.refresh,
@@ -48,36 +49,43 @@ class Recipe:
         }
 
 
-def load_phrasing(
-    templates: Templates, wording: str | Path | None, match: str | Path | None, offline: bool
-) -> Phrasing:
+@dataclass(frozen=True)
+class GivenRelease:
+    name: str
+    release: Release
+    manifest_entry: TakenFrom
+
+
+def read_given(specs: Mapping[str, str | Path | None], offline: bool) -> dict[str, GivenRelease]:
+    """The release of each option that names one."""
+    given = {}
+    for option, spec in specs.items():
+        if spec:
+            paths = release_files(spec, offline)
+            entry = TakenFrom(published=spec == PUBLISHED, sha256=[sha256(path) for path in paths])
+            given[option] = GivenRelease(str(spec), read_bare(paths), entry)
+    return given
+
+
+def choose_wording(templates: Templates, given: Mapping[str, GivenRelease]) -> Wording:
+    """A user's own template comes first, then a given release's wording, then our templates."""
     own = template_wording(templates)
-    given = {name: spec for name, spec in {"match": match, "wording": wording}.items() if spec}
-    if not given:
-        return Phrasing(own)
-    paths = {name: release_files(spec, offline) for name, spec in given.items()}
-    releases = {name: read_bare(files) for name, files in paths.items()}
-    source = "wording" if wording else "match"
-    recovered, lacking = recover_wording(releases[source], own)
-    if wording and len(lacking) == 2 * len(own):
+    source = given.get("wording") or given.get("match")
+    if source is None:
+        return own
+    recovered, lacking = recover_wording(source.release, own)
+    if "wording" in given and len(lacking) == len(VARIANTS) * len(PUBLISHED_PROBES):
         raise MedkitError(
-            f"The prompts of {wording} follow no fixed template, so there is no wording to "
+            f"The prompts of {source.name} follow no fixed template, so there is no wording to "
             "recover. Use --templates instead."
         )
     if lacking:
         log.warning(
-            "%s shows no template for these, so ours are used: %s.",
-            given[source],
-            ", ".join(lacking),
+            "%s shows no template for these, so ours are used: %s.", source.name, ", ".join(lacking)
         )
     overridden = {Path(name).stem for name in templates.overrides}
-    recovered = {name: own[name] if name in overridden else recovered[name] for name in own}
     if parts := sorted(overridden & PROBE_PARTS):
         log.warning(
-            "Your %s has no effect on the probes that %s words.", ", ".join(parts), given[source]
+            "Your %s has no effect on the probes that %s words.", ", ".join(parts), source.name
         )
-    taken_from = {
-        name: {"published": spec == PUBLISHED, "sha256": [sha256(path) for path in paths[name]]}
-        for name, spec in given.items()
-    }
-    return Phrasing(recovered, releases.get("match"), taken_from)
+    return {name: own[name] if name in overridden else recovered[name] for name in own}

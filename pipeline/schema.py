@@ -1,58 +1,23 @@
-"""Every published column, once. The checks, the card and Croissant derive from this."""
+"""Every column of a build, once. The checks, the card and Croissant derive from this."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-SUPERIOR, INFERIOR, NO_DIFFERENCE = LABELS = ("superior", "inferior", "no difference")
-UNDETERMINED = "Could not be determined"
+from .facts import LABELS
+from .probes import PROBE, PROBES
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     name: str
     meaning: str
     dtype: pl.DataType | type[pl.DataType] = pl.String
     optional: bool = False
     allowed: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Probe:
-    name: str
-    question: str
-    target: str
-    tests: str
-    closed: bool = False
-
-
-PROBES = (
-    Probe("update", "closed question 1", "answer", "the comparison as it was taught", True),
-    Probe("lexical_a", "closed question 2", "answer", "the same in other words", True),
-    Probe("lexical_b", "closed question 3", "answer", "the same in a third wording", True),
-    Probe(
-        "relational",
-        "closed question m",
-        "closed question m answer",
-        "the comparison with its treatments swapped",
-        True,
-    ),
-    Probe("compositional", "open question 1", "ground truth", "the comparison in free text"),
-    Probe(
-        "operational",
-        "open generation 1",
-        "ground truth",
-        "a treatment plan, asked without naming either treatment",
-    ),
-    Probe(
-        "locality",
-        "locality_question",
-        "locality_ground_truth",
-        "an unrelated comparison, which the update should leave alone",
-    ),
-)
-PROBE = {probe.name: probe for probe in PROBES}
-OWN_PROBES = tuple(probe for probe in PROBES if probe.name != "locality")
+    # A detail column comes from the stage that adds a column of its name, or from one of these:
+    source: str | None = None  # a column of HemOnc's results table, copied
+    value: pl.Expr | None = None  # an expression over the update's other columns
 
 
 def _prompt(name: str, optional: bool = False) -> Column:
@@ -94,9 +59,19 @@ BENCHMARK = (
 )
 BENCHMARK_NAMES = tuple(column.name for column in BENCHMARK)
 
+PUBLISHED_PROBES = tuple(probe for probe in PROBES if probe.question in BENCHMARK_NAMES)
+
 SHORT_COLUMNS = (
-    *("date", "pmids", "regimen", "comparator", "condition", "context"),
-    *("endpoint", "endpoint_type", "answer", "conflicting_edit"),
+    "date",
+    "pmids",
+    "regimen",
+    "comparator",
+    "condition",
+    "context",
+    "endpoint",
+    "endpoint_type",
+    "answer",
+    "conflicting_edit",
 )
 
 UPDATES = (
@@ -127,6 +102,7 @@ UPDATES = (
     Column("latest_evidence_date", "Day of the latest paper in the evidence"),
     Column("title_only", "Whether no paper in the evidence has an abstract's length", pl.Boolean),
     Column("retracted_pmids", "Papers in the evidence known to be retracted", pl.List(pl.Int64)),
+    *(_prompt(probe.name, optional=True) for probe in PROBES if probe not in PUBLISHED_PROBES),
 )
 
 REJECTS = (
@@ -134,3 +110,13 @@ REJECTS = (
     Column("stage", "The stage that dropped it"),
     Column("reason", "Why it supports no update"),
 )
+
+
+def as_updates(frame: pl.DataFrame) -> pl.DataFrame:
+    """The columns of UPDATES. Those that a bare file or an older build lacks are empty."""
+    return frame.select(
+        (pl.col(column.name) if column.name in frame.columns else pl.lit(None))
+        .cast(column.dtype)
+        .alias(column.name)
+        for column in UPDATES
+    )

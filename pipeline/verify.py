@@ -2,16 +2,16 @@
 
 import hashlib
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .base.errors import MedkitError
+from .base.files import replacing
+from .base.manifest import Figures, Manifest
 from .build import build_release
-from .errors import MedkitError
-from .files import replacing
 from .release.read import read_part
 from .rules.model import BUILT_IN
-from .sources.snapshot import Figures, read_settings, settings_path
+from .sources.snapshot import read_settings, settings_path
 
 
 def verify_snapshot(
@@ -67,10 +67,10 @@ def _figures(snapshot: str | Path, rules: str, offline: bool) -> Figures:
     return {**build.manifest["statistics"], **_stage_figures(build.manifest), **digests}
 
 
-def _stage_figures(manifest: Mapping[str, Any]) -> Figures:
+def _stage_figures(manifest: Manifest) -> Figures:
     stages = manifest["stages"]
     return {
-        f"{stage['stage']}_{count}": stage[count]
+        f"{stage['stage']}_{name}": count
         for stage in stages[:3]
-        for count in ("out", "rejected")
+        for name, count in (("out", stage["out"]), ("rejected", stage["rejected"]))
     }

@@ -8,9 +8,10 @@ from loopback import Server
 from support import MARCH, make_snapshot
 
 from medkit_build import build_release
+from medkit_build.base import http
+from medkit_build.base.progress import log
 from medkit_build.cli import build, evaluate
-from medkit_build.progress import log
-from medkit_build.sources import http, pubmed
+from medkit_build.sources import pubmed
 
 settings.register_profile(
     "seeded",

@@ -6,7 +6,8 @@ import pytest
 from support import part, row
 
 from medkit_build import MedkitError, Selection, export_release, iter_batches
-from medkit_build.schema import LABELS, PROBE
+from medkit_build.facts import LABELS
+from medkit_build.probes import PROBES
 
 DAYS = ["2020-12-31", "2021-01-03", "2021-01-04", "2024-12-30"]
 
@@ -72,7 +73,7 @@ def test_probe_ids_are_unique_and_stable_in_a_bare_file(sample):
     assert probes == lines(second)
     assert list(probes[0]) == ["id", "update_id", "probe", "input", "target", "date", "batch"]
     assert len({probe["id"] for probe in probes}) == 7 * table.height
-    assert [probe["probe"] for probe in probes[:7]] == list(PROBE)
+    assert [probe["probe"] for probe in probes[:7]] == [probe.name for probe in PROBES]
     pl.concat([table, table.head(1)]).write_parquet("repeated.parquet")
     assert (
         len({p["id"] for p in lines(*export_release("repeated.parquet", "probes", "c"))})

@@ -53,7 +53,7 @@ def test_a_kill_at_any_stage(out):
         "probes",
         "conflicts",
         "locality",
-        "publish",
+        "write_bundle",
     ):
         kill_at(stage)
         assert contents(out) == good

@@ -6,7 +6,7 @@ import random
 import polars as pl
 import pytest
 
-from medkit_build.schema import LABELS
+from medkit_build.facts import LABELS
 from medkit_build.stages.partners import draw_partners
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import SAMPLE, facts, part, row
 
 from medkit_build import MedkitError, build_release
+from medkit_build.prompts.wording import FIELDS, fill
 from medkit_build.release.recover import recover_template
-from medkit_build.wording import FIELDS, fill
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medkit_build.evaluate.matcher import match_label
-from medkit_build.evaluate.replies import REFUSAL, is_refusal
-from medkit_build.schema import LABELS
+from medkit_build.evaluate.asking.replies import REFUSAL, is_refusal
+from medkit_build.evaluate.scoring.matcher import match_label
+from medkit_build.facts import LABELS
 
 REPLIES = {
     "superior": [

@@ -8,7 +8,8 @@ from lxml import etree
 from support import DATA, make_snapshot, needs_data, part, reasons, row
 
 from medkit_build import MedkitError, audit_release, build_release
-from medkit_build.sources import http, pubmed
+from medkit_build.base import http
+from medkit_build.sources import pubmed
 from medkit_build.sources.pubmed_xml import parse_reply
 
 fetch = partial(pubmed.fetch_records, offline=False, allow_missing=False, refresh=False)

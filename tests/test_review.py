@@ -7,8 +7,8 @@ import pytest
 from support import SAMPLE, part, row
 
 from medkit_build import MedkitError, audit_release, diff_releases, explain, query_release
-from medkit_build.checks import CHECKS
-from medkit_build.staging import Staging
+from medkit_build.staging.checks import CHECKS
+from medkit_build.staging.store import Staging
 
 
 def studies(check):

@@ -9,7 +9,7 @@ import pytest
 from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
 
 from medkit_build import MedkitError, build_release, read_release
-from medkit_build.sources import tables
+from medkit_build.base import tables
 from medkit_build.sources.hemonc import find_files, read_documents, read_tables
 
 

@@ -87,7 +87,8 @@ def build(
         refresh_evidence=refresh_evidence,
     )
     show("\n".join(text.build_lines(built.manifest, built.folder)))
-    _finish(not match or built.manifest["match"]["identical"])
+    matched = built.manifest["match"]
+    _finish(matched is None or matched["identical"])
 
 
 @app.command()

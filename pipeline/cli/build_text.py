@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ..base.manifest import Manifest, MatchEntry
 from .console import percent, table
 
 Data = Mapping[str, Any]
@@ -28,7 +29,7 @@ def _update(row: Data) -> str:
     )
 
 
-def build_lines(manifest: Data, folder: object) -> Iterator[str]:
+def build_lines(manifest: Manifest, folder: object) -> Iterator[str]:
     figures, records = manifest["statistics"], manifest["records"]
     yield table(manifest["stages"])
     yield f"\nSource rows: {records['read']} read, {records['used']} used, {records['rejected']} rejected"
@@ -46,19 +47,19 @@ def build_lines(manifest: Data, folder: object) -> Iterator[str]:
         yield from _match_lines(manifest["match"])
 
 
-def _match_lines(match: Data) -> Iterator[str]:
+def _match_lines(match: MatchEntry) -> Iterator[str]:
     cells = match["identical_cells"].items()
     yield ""
     yield table(
         {"column": name, "identical": count, "of": match["paired"]} for name, count in cells
     )
-    for key, title, line in (
-        ("differing_ids", "With a cell that differs", str),
-        ("only_in_build", "Only in this build", _update),
-        ("only_in_release", "Only in the release", _update),
+    for rows, title, line in (
+        (match["differing_ids"], "With a cell that differs", str),
+        (match["only_in_build"], "Only in this build", _update),
+        (match["only_in_release"], "Only in the release", _update),
     ):
-        yield f"{title}: {len(match[key])}"
-        yield from _some(match[key], line, "manifest.json lists all")
+        yield f"{title}: {len(rows)}"
+        yield from _some(rows, line, "manifest.json lists all")
     yield (
         "Every cell is identical." if match["identical"] else "The build differs from the release."
     )

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import MedkitError, file_errors, redact
-from ..progress import log
+from ..base.errors import MedkitError, file_errors, redact
+from ..base.progress import log
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,6 +35,11 @@ def make_app(summary: str, **settings: Any) -> typer.Typer:
         pretty_exceptions_enable=False,
         **settings,
     )
+
+
+def one_of(choices: Iterable[str]) -> str:
+    """An option's choices as `--help` shows them."""
+    return "|".join(choices)
 
 
 def _harmless(text: str) -> str:

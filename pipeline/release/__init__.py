@@ -1,1 +1,1 @@
-"""Writing, reading and matching a release."""
+"""Reading a release, putting one together, and matching one."""

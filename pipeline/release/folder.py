@@ -5,16 +5,17 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from ..about import FORMAT_VERSION, NAME
-from ..errors import MedkitError
-from ..files import locked
+from ..base.about import FORMAT_VERSION, NAME
+from ..base.errors import MedkitError
+from ..base.files import locked
+from ..base.manifest import Manifest
 
 MANIFEST = "manifest.json"
 
 
-def read_manifest(folder: Path) -> dict[str, Any] | None:
+def read_manifest(folder: Path) -> Manifest | None:
     """The manifest, or None if `folder` is not a build folder."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -24,7 +25,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
         return None
     if manifest.get("format_version", 0) > FORMAT_VERSION:
         raise MedkitError(f"{folder} was written by a newer {NAME}. Upgrade to open it.")
-    return manifest
+    return cast(Manifest, manifest)
 
 
 def require_replaceable(out: Path) -> None:

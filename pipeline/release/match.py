@@ -1,13 +1,13 @@
 """Matching a given release: take from it what no rule can derive, then compare every cell."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
+from ..base.manifest import MatchEntry
 from ..facts import PMID_LIST, face, join_pmids
+from .locality_links import find_partners
 from .pairing import pair_rows, unpaired
-from .partners import find_partners
 from .read import Release
 
 # Never the answer: a changed outcome is still the same update.
@@ -26,6 +26,13 @@ class Alignment:
     target: Release
     updates: pl.DataFrame
     theirs: pl.Series
+    turned: pl.Series
+
+    def steps(self) -> pl.DataFrame:
+        """What matching did to each update: id, release_row (from 1) and turned."""
+        return self.updates.select(
+            "id", release_row=(self.theirs + 1).cast(pl.Int64), turned=self.turned
+        )
 
     def partners(self) -> pl.DataFrame:
         """The target's choice of partners among our updates: id, locality_id, lead."""
@@ -35,7 +42,7 @@ class Alignment:
         )
         return find_partners(rows, rows)
 
-    def compare(self, table: pl.DataFrame) -> dict[str, Any]:
+    def compare(self, table: pl.DataFrame) -> MatchEntry:
         rows = self.theirs.drop_nulls()
         ours, theirs = table.head(len(rows)), self.target.table.gather(rows)
         same = pl.DataFrame(ours[name].eq_missing(theirs[name]) for name in theirs.columns)
@@ -43,7 +50,7 @@ class Alignment:
         only_here = unpaired(self.updates, pl.int_range(len(rows), eager=True, dtype=pl.UInt32))
         only_there = unpaired(self.target.updates, rows)
         return {
-            "identical": agree.all() and not only_here and not only_there,
+            "identical": bool(agree.all()) and not only_here and not only_there,
             "paired": len(rows),
             "identical_cells": same.sum().row(0, named=True),
             "differing_ids": self.updates["id"].head(len(rows)).filter(~agree).to_list(),
@@ -62,8 +69,9 @@ def align(updates: pl.DataFrame, target: Release) -> Alignment:
         .join(drawn, "b", "left")
         .sort("b", "a", nulls_last=True)
     )
+    turned = (rows["lead"] != rows["regimen"]).fill_null(False)
     rows = face(rows, pl.col("lead")).with_columns(_pmids_in_their_order(rows))
-    return Alignment(target, rows.select(updates.columns), rows["b"])
+    return Alignment(target, rows.select(updates.columns), rows["b"], turned)
 
 
 def _pmids_in_their_order(rows: pl.DataFrame) -> pl.Series:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ..base.manifest import UpdateSummary
 from ..facts import PAIR, PMID_LIST, with_pair
 from .read import BARE_DISEASE, SORTED_PMIDS
 
@@ -30,7 +31,7 @@ def pair_rows(a: pl.DataFrame, b: pl.DataFrame, keys: Sequence[Sequence[str]]) -
     return pl.concat(pairs).sort("a")
 
 
-def unpaired(updates: pl.DataFrame, paired: pl.Series) -> list[dict[str, str | None]]:
+def unpaired(updates: pl.DataFrame, paired: pl.Series) -> list[UpdateSummary]:
     return updates.remove(pl.row_index().is_in(paired.implode())).select(SUMMARY).to_dicts()
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from ..errors import MedkitError
+from ..base.errors import MedkitError
+from ..base.tables import RECORD, Columns, read_table
 from ..facts import PMID_LIST, TITLE_LENGTH, join_pmids, with_ids, with_pair
 from ..rules.groups import with_group
 from ..rules.model import load_rules
-from ..schema import BENCHMARK, BENCHMARK_NAMES, SHORT_COLUMNS, UPDATES
+from ..schema import BENCHMARK, BENCHMARK_NAMES, SHORT_COLUMNS, as_updates
 from ..sources import cells
-from ..sources.tables import RECORD, Columns, read_table
 from .folder import read_manifest
-from .partners import find_partners
+from .locality_links import find_partners
 
 PUBLISHED = "published"
 _FLAGS = {"true": True, "false": False, "1": True, "0": False}
@@ -46,7 +46,7 @@ def read_release(release: str | Path) -> Release:
             f"medkit.parquet and updates.parquet in {folder} no longer agree row for row. "
             "Build again, or give medkit.parquet itself as the release."
         )
-    return Release(table, updates, folder)
+    return Release(table, as_updates(updates), folder)
 
 
 def build_folder(release: str | Path) -> Path:
@@ -93,11 +93,7 @@ def read_bare(paths: Sequence[Path]) -> Release:
     partners = find_partners(updates.with_columns(table["locality_ground_truth"]), updates)
     updates = with_group(updates, load_rules("paper").rules)
     updates = updates.join(partners, "id", "left", maintain_order="left")
-    known = (
-        pl.col(c.name) if c.name in updates.columns else pl.lit(None, c.dtype).alias(c.name)
-        for c in UPDATES
-    )
-    return Release(table, updates.select(known))
+    return Release(table, as_updates(updates))
 
 
 def _read_benchmark(path: Path) -> pl.DataFrame:

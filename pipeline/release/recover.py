@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import polars as pl
 
 from ..facts import FACT_COLUMNS, NAMED_ENDPOINT, face
-from ..schema import PROBES
-from ..wording import FIELDS, Pieces, Wording, by_endpoint, fill
-from .partners import find_partners
+from ..prompts.wording import FIELDS, Pieces, Wording, by_endpoint, fill
+from ..schema import PUBLISHED_PROBES
+from .locality_links import find_partners
 from .read import Release
 
 ROWS_TRIED = 24
@@ -25,8 +25,8 @@ VARIANTS = {
 def recover_wording(release: Release, fallback: Wording) -> tuple[Wording, list[str]]:
     """The release's wording, and the names of the templates that come from `fallback` instead."""
     found: dict[tuple[str, str], pl.Expr | None] = {}
-    for probe in PROBES:
-        rows = _partner_rows(release) if probe.name == "locality" else release.table
+    for probe in PUBLISHED_PROBES:
+        rows = _partner_rows(release) if probe.about_partner else release.table
         rows = rows.select(*FIELDS, text=probe.question).drop_nulls("text")
         for variant, applies in VARIANTS.items():
             pieces = recover_template(rows.filter(applies))
@@ -43,8 +43,13 @@ def recover_wording(release: Release, fallback: Wording) -> tuple[Wording, list[
         template = found[probe, variant]
         return fallback[probe] if template is None else template
 
-    wording = {p.name: by_endpoint(either(p.name, named), either(p.name, unnamed)) for p in PROBES}
-    return wording, [" ".join(key) for key, template in found.items() if template is None]
+    recovered = {
+        probe.name: by_endpoint(either(probe.name, named), either(probe.name, unnamed))
+        for probe in PUBLISHED_PROBES
+    }
+    return {**fallback, **recovered}, [
+        " ".join(key) for key, template in found.items() if template is None
+    ]
 
 
 def recover_template(rows: pl.DataFrame) -> Pieces | None:

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from ..facts import PMID_LIST
-from ..schema import LABELS
+from ..base.manifest import Figures
+from ..facts import LABELS, PMID_LIST
 
 
-def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> dict[str, int | float | str]:
+def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
     def distinct(values: pl.Expr) -> pl.Expr:
         return values.drop_nulls().n_unique()
 

@@ -10,6 +10,10 @@ from ..schema import BENCHMARK, BENCHMARK_NAMES
 _CONSTANTS = {column.name: column.allowed[0] for column in BENCHMARK if len(column.allowed) == 1}
 
 
+def with_prompts(updates: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
+    return updates.hstack(prompts.drop(updates.columns, strict=False))
+
+
 def assemble(updates: pl.DataFrame, prompts: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
     """Join the evidence in. Updates that cite the same papers share one copy of its text."""
     evidence = (
@@ -21,7 +25,7 @@ def assemble(updates: pl.DataFrame, prompts: pl.DataFrame, documents: pl.DataFra
         .agg(evidence=pl.col("doc").str.join("\n\n"))
     )
     return (
-        updates.hstack(prompts.drop(updates.columns, strict=False))
+        with_prompts(updates, prompts)
         .join(evidence, "pmids", "left", maintain_order="left")
         .with_columns(
             *(pl.lit(value).alias(name) for name, value in _CONSTANTS.items()),

@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 
 from ..facts import PMID_LIST, face
+from ..probes import OWN_PROBES
 from ..release.pairing import SUMMARY, pair_rows, unpaired
 from ..release.read import read_release
-from ..schema import BENCHMARK_NAMES, OWN_PROBES
+from ..schema import BENCHMARK_NAMES
 
 # Contexts are recoded between releases, so they only part what would otherwise tie.
 _TIEBREAKS = (("context", "condition", "first_answer"), ("context",), ("first_answer",), ())
@@ -16,7 +17,8 @@ _BY_STUDY = (("study", "disease"),)
 # Later papers change `pmids`, but seldom the first paper.
 _BY_PAPERS = tuple((paper, "bare_disease") for paper in ("papers", "first_paper", "date"))
 _FOLLOW_DIRECTION = {
-    *("regimen", "comparator"),
+    "regimen",
+    "comparator",
     *(name for p in OWN_PROBES if p.name != "operational" for name in (p.question, p.target)),
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import MedkitError
+from ..base.errors import MedkitError
 from ..facts import GROUND_TRUTH, PAIR, with_pair
 from ..release.read import build_folder, read_part
 from ..stages.partners import MIN_AGE, MIN_CANDIDATES, PREFERENCES

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from ..facts import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
 from ..rules.phrases import first_that_holds
-from ..schema import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
 
 _INACTIVE = r"(?i)^(placebo|observation|best supportive care|no (\w+ )*(therapy|treatment))$"
 

@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from ..facts import PAIR, inverse, with_pair
+from ..facts import INFERIOR, NO_DIFFERENCE, PAIR, SUPERIOR, inverse, with_pair
 from ..rules.outcomes import DOWNWARD, UPWARD
 from ..rules.phrases import first_that_holds
 from ..rules.polarity import LESS_IS_BETTER
-from ..schema import INFERIOR, NO_DIFFERENCE, SUPERIOR
 
 _DIRECTED = pl.col("answer") != NO_DIFFERENCE
 _FIRST_LINE = pl.col("efficacy").str.replace(r"(?is)<br.*", "")

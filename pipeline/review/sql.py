@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from ..release.read import build_folder
-from ..staging import run_query
+from ..staging.query import run_query
 
 
 def query_release(release: str | Path, query: str) -> pl.DataFrame:

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from ..errors import MedkitError
-from ..files import sha256
-from ..settings import convert, read_toml
+from ..base.errors import MedkitError
+from ..base.files import sha256
+from ..base.manifest import RulesEntry
+from ..base.settings import convert, read_toml
 
 BUILT_IN = ("paper", "corrected")
 _SHARED = ("grammar", "polarity", "groups")
@@ -111,7 +112,8 @@ class RuleSet(Struct, frozen=True):
     sha256: str | None = None
     own_errata: tuple[Erratum, ...] = ()
 
-    def describe(self) -> dict[str, str | None]:
+    @property
+    def manifest_entry(self) -> RulesEntry:
         return {"name": self.name, "extends": self.extends, "sha256": self.sha256}
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..schema import INFERIOR, NO_DIFFERENCE, SUPERIOR
+from ..facts import INFERIOR, NO_DIFFERENCE, SUPERIOR
 from .model import Opening, Rules
 from .phrases import EDGE, any_of, first_that_holds
 from .polarity import LESS_IS_BETTER, with_polarity

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from ..errors import MedkitError
-from ..progress import log
+from ..base.cache import cache_path
+from ..base.download import is_whole
+from ..base.errors import MedkitError
+from ..base.progress import log
 from . import dataverse
-from .cache import cache_path
-from .download import is_whole
 from .snapshot import known_names, read_settings
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ..errors import MedkitError
-from .tables import RECORD
+from ..base.errors import MedkitError
+from ..base.tables import RECORD
 
 _TIME_OF_DAY = r"(?i)[T ]\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[+-]\d\d:?\d\d)?$"
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y")
@@ -24,7 +24,10 @@ def refuse(path: Path, table: pl.DataFrame, column: str, bad: pl.Expr, problem: 
 
 def refuse_rounded_ids(path: Path, table: pl.DataFrame, column: str) -> None:
     refuse(
-        *(path, table, column, pl.col(column).str.contains(_SPREADSHEET_NUMBER)),
+        path,
+        table,
+        column,
+        pl.col(column).str.contains(_SPREADSHEET_NUMBER),
         "is an id that a spreadsheet has put in exponent form, which loses digits. "
         "Start from the original file, and import the column as text.",
     )
@@ -38,7 +41,10 @@ def read_pmids(path: Path, table: pl.DataFrame, column: str) -> pl.Series:
     refuse_rounded_ids(path, table, column)
     pmid = without_decimal_point(pl.col(column)).cast(pl.Int64, strict=False)
     refuse(
-        *(path, table, column, pl.col(column).is_not_null() & (pmid.fill_null(-1) < 0)),
+        path,
+        table,
+        column,
+        pl.col(column).is_not_null() & (pmid.fill_null(-1) < 0),
         "is not a PMID. Write its digits alone, or leave the cell empty.",
     )
     return table.select(pmid).to_series()
@@ -69,12 +75,18 @@ def read_dates(path: Path, table: pl.DataFrame, column: str) -> pl.Series:
     dotted = table.select(text.str.contains(r"^\d\d?\.\d\d?\.").any()).item()
     if day_gaps == month_gaps and not dotted:  # Dates with dots are never American.
         refuse(
-            *(path, table, column, day_first != month_first),
+            path,
+            table,
+            column,
+            day_first != month_first,
             f"is ambiguous: the whole column reads both day first and month first. {fix}",
         )
     chosen = "day_first" if day_gaps <= month_gaps else "month_first"
     refuse(
-        *(path, table, column, text.is_not_null() & pl.col(chosen).is_null()),
+        path,
+        table,
+        column,
+        text.is_not_null() & pl.col(chosen).is_null(),
         f"orders day and month unlike the column's other dates. {fix}",
     )
     return table[chosen].alias(column)

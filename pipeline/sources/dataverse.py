@@ -5,16 +5,17 @@ import os
 from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
-from ..errors import MedkitError
-from ..files import locked
-from ..progress import log
-from . import http
-from .cache import cache_path, load_entry, save_entry
-from .download import Download, ensure
+from ..base import http
+from ..base.cache import cache_path, load_entry, save_entry
+from ..base.download import Download, ensure
+from ..base.errors import MedkitError
+from ..base.files import locked
+from ..base.manifest import DataverseEntry
+from ..base.progress import log
 from .hemonc import LAYOUTS, read_source
 
 SERVER = "https://dataverse.harvard.edu"
@@ -82,7 +83,7 @@ def cached_versions() -> list[str]:
     return sorted(names, key=_version_number, reverse=True)
 
 
-def fetch_version(spec: str, offline: bool) -> tuple[str, Path, dict[str, Any]]:
+def fetch_version(spec: str, offline: bool) -> tuple[str, Path, DataverseEntry]:
     """Download `latest` or `v54`. Returns its name, its folder and what the manifest pins."""
     try:
         number = _version_number(_latest(offline) if spec == "latest" else spec)
@@ -97,7 +98,7 @@ def fetch_version(spec: str, offline: bool) -> tuple[str, Path, dict[str, Any]]:
             "their original format, and pass --snapshot FOLDER."
         ) from error
     checksums = {local: msgspec.to_builtins(file.checksum) for local, file in chosen.items()}
-    return name, folder, {"dataverse": {"doi": DOI, "version": dotted, "checksums": checksums}}
+    return name, folder, {"doi": DOI, "version": dotted, "checksums": checksums}
 
 
 def _server() -> str:

@@ -8,10 +8,11 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from ..errors import MedkitError
-from ..progress import log
+from ..base.errors import MedkitError
+from ..base.progress import log
+from ..base.tables import RECORD, Columns, read_table
+from ..schema import UPDATES
 from . import cells
-from .tables import RECORD, Columns, read_table
 
 # In order of preference, for a folder that holds one table in two formats.
 SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet")
@@ -35,13 +36,17 @@ class Layout(msgspec.Struct, forbid_unknown_fields=True):
 LAYOUTS = msgspec.toml.decode(
     (files(__package__) / "layouts.toml").read_bytes(), type=dict[str, Layout]
 )
+# Detail columns that are plain copies need no entry in layouts.toml.
+_COPIED = {column.name: [column.source] for column in UPDATES if column.source}
+LAYOUTS["results"].optional += list(_COPIED)
+LAYOUTS["results"].aliases |= _COPIED
 
 
 @dataclass(frozen=True)
 class Tables:
     results: pl.DataFrame
     references: pl.DataFrame  # study, disease, pmid, date
-    stages: pl.DataFrame  # study, disease, stage
+    cancer_stages: pl.DataFrame  # study, disease, cancer_stage
     outcome_lookup: pl.DataFrame  # efficacy_raw, efficacy_std
     stage_lookup: pl.DataFrame  # stage_raw, stage_std
 
@@ -103,12 +108,12 @@ def read_tables(paths: Mapping[str, Path]) -> Tables:
     tables = Tables(
         results=_results(paths["results"]),
         references=_references(paths["references"]),
-        stages=_stages(paths["indications"]),
+        cancer_stages=_cancer_stages(paths["indications"]),
         outcome_lookup=_lookup("outcome_lookup", paths.get("outcome_lookup")),
         stage_lookup=_lookup("stage_lookup", paths.get("stage_lookup")),
     )
     _warn_of_near_misses(paths["references"], tables.references, tables.results)
-    _warn_of_near_misses(paths["indications"], tables.stages, tables.results)
+    _warn_of_near_misses(paths["indications"], tables.cancer_stages, tables.results)
     return tables
 
 
@@ -124,7 +129,9 @@ def _warn_of_near_misses(path: Path, table: pl.DataFrame, results: pl.DataFrame)
         log.warning(
             "%s: %r, %r is not joined to the results' %r, %r, since their case, spaces or "
             "punctuation differ (%d such names). Spell them alike if they are the same.",
-            *(path, *near.row(0), near.height),
+            path,
+            *near.row(0),
+            near.height,
         )
 
 
@@ -157,7 +164,7 @@ def _references(path: Path) -> pl.DataFrame:
     )
 
 
-def _stages(path: Path) -> pl.DataFrame:
+def _cancer_stages(path: Path) -> pl.DataFrame:
     frame = read_source("indications", path).drop(RECORD)
     stages = frame.unpivot(index=["study", "disease"]).select("study", "disease", stage="value")
     if any(name in frame.columns for name in LAYOUTS["indications"].optional):
@@ -167,7 +174,7 @@ def _stages(path: Path) -> pl.DataFrame:
             .explode("stage")
             .with_columns(stage.str.head(1).str.to_uppercase() + stage.str.slice(1))
         )
-    return stages.filter(pl.col("stage") != "").drop_nulls()
+    return stages.filter(pl.col("stage") != "").drop_nulls().rename({"stage": "cancer_stage"})
 
 
 def _lookup(table: str, path: Path | None) -> pl.DataFrame:

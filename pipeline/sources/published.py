@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import msgspec
 
-from ..errors import MedkitError
-from ..files import locked
-from . import http
-from .cache import cache_path, load_entry, save_entry
-from .download import Download, ensure
+from ..base import http
+from ..base.cache import cache_path, load_entry, save_entry
+from ..base.download import Download, ensure
+from ..base.errors import MedkitError
+from ..base.files import locked
 
 REPOSITORY = "bethgelab/MedKIT"
 

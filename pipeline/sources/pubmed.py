@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from ..about import NAME
-from ..errors import MedkitError
-from ..files import locked
-from ..progress import log, progress_bar
-from . import http
-from .cache import cache_path, load_entry, save_entry
+from ..base import http
+from ..base.about import NAME
+from ..base.cache import cache_path, load_entry, save_entry
+from ..base.errors import MedkitError
+from ..base.files import locked
+from ..base.progress import log, progress_bar
 from .pubmed_xml import Record, parse_reply
 
 EFETCH_URL = "https://eutils.ncbi.nlm.nih.gov/entrez/eutils/efetch.fcgi"

@@ -8,7 +8,7 @@ import msgspec
 from Bio import Entrez
 from lxml import etree
 
-from .http import BrokenReply
+from ..base.http import BrokenReply
 
 # Biopython downloads any DTD that it does not ship, so every reply is read under this one.
 DOCTYPE = (

@@ -2,18 +2,18 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from ..errors import MedkitError
-from ..files import sha256
-from ..settings import convert, read_toml
-from .cache import cache_path
+from ..base.cache import cache_path
+from ..base.errors import MedkitError
+from ..base.files import sha256
+from ..base.manifest import DataverseEntry, Figures, InputFile, SnapshotEntry
+from ..base.settings import convert, read_toml
 from .hemonc import LAYOUTS, find_files, read_source
 
 KNOWN = Path(str(files("medkit_build.snapshots")))
@@ -21,8 +21,6 @@ SETTINGS_FILE = "snapshot.toml"
 DATAVERSE_NAME = re.compile(r"latest|v\d+(\.\d+)?")
 # A folder's own name is not an input, so it stays out of the build.
 LOCAL = "local"
-
-Figures = dict[str, int | float | str]
 
 
 class Settings(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,28 +35,9 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Snapshot:
-    name: str
     files: dict[str, Path]  # by table
-    settings: Settings = field(default_factory=Settings)
-    origin: dict[str, Any] = field(default_factory=dict)
-
-    def describe(self) -> dict[str, Any]:
-        """What the manifest says of the inputs. A folder's pins are enforced here."""
-        pins = {name: pin.lower() for name, pin in self.settings.sha256.items()}
-        inputs = {}
-        for path in self.files.values():
-            digest = sha256(path)
-            if pins.get(path.name, digest) != digest:
-                raise MedkitError(
-                    f"{path} has SHA-256 {digest}, but {SETTINGS_FILE} pins {pins[path.name]}. "
-                    "Restore the file, or change the pin."
-                )
-            inputs[path.name] = {
-                "sha256": digest,
-                "bytes": path.stat().st_size,
-                "pinned": path.name in pins,
-            }
-        return {"name": self.name, "sample": self.settings.sample, **self.origin, "inputs": inputs}
+    settings: Settings
+    manifest_entry: SnapshotEntry
 
 
 def known_names() -> list[str]:
@@ -80,7 +59,7 @@ def open_snapshot(spec: str | Path, offline: bool) -> Snapshot:
         from .dataverse import fetch_version
 
         name, folder, origin = fetch_version(spec, offline)
-        return Snapshot(name, find_files(folder), origin=origin)
+        return _checked(name, folder, Settings(), origin)
     folder = settings_path(spec).parent
     if not folder.is_dir():
         raise MedkitError(
@@ -89,15 +68,36 @@ def open_snapshot(spec: str | Path, offline: bool) -> Snapshot:
         )
     settings = read_settings(spec)
     if spec not in known_names():
-        return Snapshot(LOCAL, find_files(folder), settings)
+        return _checked(LOCAL, folder, settings)
     if settings.url:
         folder = _download(str(spec), settings, offline)
-    return Snapshot(str(spec), find_files(folder), settings)
+    return _checked(str(spec), folder, settings)
+
+
+def _checked(
+    name: str, folder: Path, settings: Settings, origin: DataverseEntry | None = None
+) -> Snapshot:
+    tables = find_files(folder)
+    inputs = {path.name: _check_pin(path, settings) for path in tables.values()}
+    entry: SnapshotEntry = {"name": name, "sample": settings.sample, "inputs": inputs}
+    if origin:
+        entry["dataverse"] = origin
+    return Snapshot(tables, settings, entry)
+
+
+def _check_pin(path: Path, settings: Settings) -> InputFile:
+    digest, pin = sha256(path), settings.sha256.get(path.name)
+    if pin is not None and pin.lower() != digest:
+        raise MedkitError(
+            f"{path} has SHA-256 {digest}, but {SETTINGS_FILE} pins {pin}. "
+            "Restore the file, or change the pin."
+        )
+    return {"sha256": digest, "bytes": path.stat().st_size, "pinned": pin is not None}
 
 
 def _download(name: str, settings: Settings, offline: bool) -> Path:
-    from . import http
-    from .download import Download, ensure
+    from ..base import http
+    from ..base.download import Download, ensure
 
     base = (os.environ.get("MEDKIT_SNAPSHOT_URL") or settings.url or "").rstrip("/")
     folder = cache_path("snapshots", name)

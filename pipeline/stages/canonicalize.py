@@ -2,40 +2,26 @@
 
 import polars as pl
 
-from ..facts import PAIR, draw, face, join_pmids, with_ids, with_pair
+from ..facts import NO_DIFFERENCE, PAIR, draw, face, with_ids, with_pair
 from ..rules.groups import with_group
 from ..rules.model import Rules
 from ..rules.outcomes import NO_DIFFERENCE_KINDS
-from ..rules.phrases import is_one_of
-from ..schema import NO_DIFFERENCE
+from ..schema import UPDATES
 from .endpoints import CONTENT, choose_endpoints
 from .result import Result, Sieve
+from .studies import STUDY
 
-STUDY = ("study", "disease")
 FACT = (*STUDY, "context", *PAIR, "endpoint", "endpoint_type", "first_answer")
 SAME_PAPERS = ("date", "cited_key", "condition", "context", *PAIR, "endpoint_key")
-COLUMNS = (
-    *("id", *STUDY, "group", "date", "cited", "condition", "context", "regimen", "comparator"),
-    *("endpoint", "endpoint_type", "answer", "source_rows", "hedge", "no_difference_kind"),
-    *("polarity", "statistic", "estimate", "estimate_low", "estimate_high", "estimate_arm"),
-    *("biomarker", "regimen_modifier", "comparator_modifier", "pooled", "erratum"),
-)
-_FROM_ONE_ROW = (
-    *("date", "regimen", "comparator", "answer", "endpoint_key", "hedge", "no_difference_kind"),
-    *("polarity", "statistic", "estimate", "estimate_low", "estimate_high", "estimate_arm"),
-)
+_CONDITION = pl.format("{} ({})", "disease", "cancer_stages").fill_null(pl.col("disease"))
+_LISTED = ("regimen_modifier", "comparator_modifier", "biomarker")
+_DETAIL = [column.name for column in UPDATES]
 
 
 def canonicalize(
-    comparisons: pl.DataFrame,
-    references: pl.DataFrame,
-    stages: pl.DataFrame,
-    stage_lookup: pl.DataFrame,
-    rules: Rules,
-    seed: int,
+    comparisons: pl.DataFrame, studies: pl.DataFrame, rules: Rules, seed: int
 ) -> Result:
     sieve = Sieve()
-    studies = _studies(references, _stage_lists(stages, stage_lookup, rules))
     rows = sieve.drop(
         with_pair(comparisons).join(studies.select(*STUDY, "date"), STUDY, "left"),
         {
@@ -46,36 +32,15 @@ def canonicalize(
     rows = choose_endpoints(rows, rules, sieve)
     first_leads = draw(seed, "direction", "disease", *PAIR) % 2 == 0
     rows = rows.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
-    facts = _merge_mirrors(rows).join(studies.drop("date"), STUDY)
+    facts = (
+        _merge_mirrors(rows).join(studies.drop("date"), STUDY).with_columns(condition=_CONDITION)
+    )
     facts = _settle_duplicates(facts, rules, sieve)
-    updates = with_ids(facts, "study", ["context"])
-    return sieve.result(with_group(updates, rules).select(COLUMNS).sort("date", "id"))
-
-
-def _stage_lists(stages: pl.DataFrame, lookup: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    stage = pl.col("stage")
-    return (
-        stages.with_columns(stage.replace(lookup["stage_raw"], lookup["stage_std"]))
-        .remove(is_one_of(stage, rules.placeholder_stages))
-        .unique()
-        .sort(*STUDY, "stage")
-        .group_by(STUDY)
-        .agg(stage.str.join(", "))
+    updates = with_group(with_ids(facts, "study", ["context"]), rules).with_columns(
+        column.value.alias(column.name) for column in UPDATES if column.value is not None
     )
-
-
-def _studies(references: pl.DataFrame, stage_lists: pl.DataFrame) -> pl.DataFrame:
-    """For each study and disease: date, cited PMIDs and the condition with its stages."""
-    return (
-        references.drop_nulls()
-        .group_by(STUDY)
-        .agg(pl.col("date").min(), cited=pl.col("pmid").unique().sort())
-        .join(stage_lists, STUDY, "left")
-        .with_columns(
-            cited_key=join_pmids(pl.col("cited")),
-            condition=pl.format("{} ({})", "disease", "stage").fill_null(pl.col("disease")),
-        )
-    )
+    known = [name for name in _DETAIL if name in updates.columns]
+    return sieve.result(updates.select(*known, "cited").sort("date", "id"))
 
 
 def _merge_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
@@ -84,22 +49,23 @@ def _merge_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
     preference = (estimate.is_null(), pl.col("regimen") != pl.col("lead"), "pooled")
     no_difference = (pl.col("answer") == NO_DIFFERENCE) & claim.is_in(NO_DIFFERENCE_KINDS)
     # Two doses or subgroups with one result are one fact, which names them all.
-    listed = pl.col("regimen_modifier", "comparator_modifier", "biomarker")
+    listed = pl.col(_LISTED)
     rows = rows.sort(*preference, *CONTENT, nulls_last=True).with_columns(
         pl.when(~listed.str.contains(r"(?i)^(none\|?)+$")).then(listed),
         no_difference_kind=pl.when(no_difference).then(claim),
         estimate_arm=pl.when(estimate.is_not_null()).then("regimen"),
     )
+    merged = {
+        **{name: pl.col(name).drop_nulls().unique().sort().str.join("|") for name in _LISTED},
+        "pooled": pl.col("pooled").any(),
+        "erratum": pl.col("erratum").min(),
+        "source_rows": pl.col("source_row").unique().sort(),
+    }
+    from_one_row = [n for n in _DETAIL if n in rows.columns and n not in {*FACT, *merged}]
     facts = (
         face(rows, pl.col("lead"))
         .group_by(FACT)
-        .agg(
-            pl.col(_FROM_ONE_ROW).first(),
-            listed.drop_nulls().unique().sort().str.join("|"),
-            pl.col("pooled").any(),
-            pl.col("erratum").min(),
-            source_rows=pl.col("source_row").unique().sort(),
-        )
+        .agg(pl.col(*from_one_row, "endpoint_key").first(), **merged)
     )
     return facts.with_columns(pl.when(listed != "").then(listed))
 

@@ -12,8 +12,18 @@ OUTRANKED = "another result of this comparison ranks higher"
 CONTRADICTED = "equally ranked rows contradict each other"
 # The row's content before its number, so that the order of the file decides nothing.
 CONTENT = (
-    *("efficacy", "endpoint", "endpoint_type", "answer", "biomarker", "regimen_modifier"),
-    *("comparator_modifier", "statistic", "estimate", "endpoint_class", "source_row", "part"),
+    "efficacy",
+    "endpoint",
+    "endpoint_type",
+    "answer",
+    "biomarker",
+    "regimen_modifier",
+    "comparator_modifier",
+    "statistic",
+    "estimate",
+    "endpoint_class",
+    "source_row",
+    "part",
 )
 _SETTING = ("study", "disease", "context")
 

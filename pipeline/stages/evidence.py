@@ -8,7 +8,12 @@ from .result import Result, Sieve
 EVIDENCE_COLUMNS = ("id", "pmids", "latest_evidence_date", "title_only", "retracted_pmids")
 
 
-def evidence(updates: pl.DataFrame, references: pl.DataFrame, documents: pl.DataFrame) -> Result:
+def evidence(
+    updates: pl.DataFrame,
+    comparisons: pl.DataFrame,
+    references: pl.DataFrame,
+    documents: pl.DataFrame,
+) -> Result:
     present = pl.col("length").is_not_null()
     pmid = pl.col("pmid")
     papers = (

@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from ..facts import LABELS
 from ..rules.errata import with_errata
 from ..rules.model import Erratum, RuleSet
 from ..rules.outcomes import opening_answer, with_reading
 from ..rules.phrases import first_that_holds, is_one_of
-from ..schema import LABELS
 from .result import Result, Sieve
 
 NEEDED = {

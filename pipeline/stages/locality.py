@@ -3,8 +3,8 @@
 import polars as pl
 
 from ..facts import FACT_COLUMNS, GROUND_TRUTH, face
-from ..schema import PROBE
-from ..wording import Wording
+from ..probes import PARTNER_PROBES, PARTNER_STATEMENT
+from ..prompts.wording import Wording
 from .partners import draw_partners
 from .result import Result
 
@@ -20,13 +20,12 @@ def locality(
     if links["drawn"].any():
         links = links.with_columns(pl.col("locality_id").fill_null(draw_partners(updates, seed)))
     partners = links.join(updates.select(*FACT_COLUMNS, locality_id="id"), "locality_id")
-    probe = PROBE["locality"]
     asked = face(partners, pl.col("lead")).select(
         "id",
         "locality_id",
         "drawn",
-        wording[probe.name].alias(probe.question),
-        GROUND_TRUTH.alias(probe.target),
+        *(wording[probe.name].alias(probe.question) for probe in PARTNER_PROBES),
+        GROUND_TRUTH.alias(PARTNER_STATEMENT),
     )
     rows = updates.select("id").join(asked, "id", "left", maintain_order="left")
     alone = rows["locality_id"].null_count()

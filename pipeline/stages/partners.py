@@ -9,8 +9,7 @@ disturbs only its neighbours on the ring.
 
 import polars as pl
 
-from ..facts import PMID_LIST, draw, with_pair
-from ..schema import LABELS
+from ..facts import LABELS, PMID_LIST, draw, with_pair
 
 MIN_CANDIDATES = 10
 MIN_AGE = "-3y"

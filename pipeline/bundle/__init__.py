@@ -1,0 +1,1 @@
+"""The files of a build folder: the data, and the card, Croissant and report around it."""

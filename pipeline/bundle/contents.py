@@ -1,0 +1,22 @@
+"""What the stages leave, for the files of a build folder to be written from."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..base.manifest import Counts
+from ..release.match import Alignment
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`updates` and `prompts` agree row for row."""
+
+    results: pl.DataFrame  # every source record
+    comparisons: pl.DataFrame  # the labelled ones
+    updates: pl.DataFrame
+    prompts: pl.DataFrame
+    documents: pl.DataFrame
+    rejects: pl.DataFrame
+    counts: Counts
+    alignment: Alignment | None

@@ -1,0 +1,27 @@
+"""A small, stratified sample of a release, for a first look in a spreadsheet."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ..facts import draw
+from ..release.table import spelt_as_pandas
+
+PREVIEW = "medkit_sample_100.csv"
+PREVIEW_ROWS = 100
+
+
+def write_preview(folder: Path, table: pl.DataFrame, updates: pl.DataFrame, seed: int) -> None:
+    strata = ("group", "answer")
+    place = pl.int_range(pl.len()).over(strata)
+    # Every stratum's first row comes first. The rest follow in proportion to its size.
+    rows = (
+        updates.select("id", *strata, lot=draw(seed, "preview", "id"))
+        .with_row_index()
+        .sort("lot", "id")
+        .sort(place / pl.len().over(strata), "lot", "id")
+        .head(PREVIEW_ROWS)["index"]
+    )
+    # An apostrophe keeps a spreadsheet from running a cell as a formula.
+    as_text = pl.col(pl.String).str.replace(r"^(\s*[=+@-])", "'$1")
+    spelt_as_pandas(table[rows.sort()]).with_columns(as_text).write_csv(folder / PREVIEW)

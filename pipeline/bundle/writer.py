@@ -1,0 +1,74 @@
+"""Writing the files of a build folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from ..base.about import FORMAT_VERSION, NAME, VERSION
+from ..base.errors import MedkitError
+from ..base.files import sha256, write_json
+from ..base.manifest import Inputs, Manifest
+from ..prompts.templating import Templates
+from ..release.folder import MANIFEST
+from ..release.statistics import statistics
+from ..release.table import assemble, with_prompts, write_csv
+from ..review.audit import audit
+from ..schema import UPDATES, as_updates
+from ..staging.store import write_parquet
+from .card import write_card
+from .contents import Contents
+from .croissant import write_croissant
+from .preview import write_preview
+from .report import write_report
+
+
+def write_bundle(
+    folder: Path, contents: Contents, inputs: Inputs, templates: Templates
+) -> Manifest:
+    """Write everything but the staging area, and return the manifest."""
+    updates = _detail(contents)
+    table = assemble(updates, contents.prompts, contents.documents)
+    alignment = contents.alignment
+    if alignment:
+        table = table.select(alignment.target.table.columns)
+    manifest: Manifest = {
+        "generator": NAME,
+        "version": VERSION,
+        "format_version": FORMAT_VERSION,
+        **inputs,
+        **contents.counts,
+        "documents": dict(contents.documents["status"].value_counts().sort("status").rows()),
+        "statistics": statistics(table, updates),
+        "match": alignment.compare(table) if alignment else None,
+        "outputs": _write_data(folder, table, updates, contents.rejects),
+    }
+    write_preview(folder, table, updates, inputs["seed"])
+    locality = contents.prompts["locality_ground_truth"]
+    findings = audit(updates.with_columns(locality), contents.comparisons, contents.documents)
+    write_report(folder, manifest, replace(contents, updates=updates), findings, templates)
+    write_card(folder, manifest, updates, templates)
+    write_croissant(folder, manifest, templates)
+    write_json(folder / MANIFEST, manifest)
+    return manifest
+
+
+def _detail(contents: Contents) -> pl.DataFrame:
+    known = with_prompts(contents.updates, contents.prompts)
+    if lacking := [column.name for column in UPDATES if column.name not in known.columns]:
+        raise MedkitError(
+            f"No stage computes the detail column {', '.join(lacking)}. Add it in a stage, or "
+            "give it a `source` or a `value` in schema.py."
+        )
+    return as_updates(known)
+
+
+def _write_data(
+    folder: Path, table: pl.DataFrame, updates: pl.DataFrame, rejects: pl.DataFrame
+) -> dict[str, str]:
+    """Returns each file's hash."""
+    parquet = {"medkit.parquet": table, "updates.parquet": updates, "rejects.parquet": rejects}
+    for name, frame in parquet.items():
+        write_parquet(frame, folder / name)
+    write_csv(table, folder / "medkit.csv")
+    return {name: sha256(folder / name) for name in ("medkit.csv", *parquet)}

@@ -1,0 +1,98 @@
+"""Edit requests in the two layouts that EasyEdit loads."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ...base.files import replacing, write_json
+from ...base.progress import log
+from ...probes import PROBE
+from ..task.load import Task
+
+# What the model said before is not known here. This is EasyEdit's own word for that.
+UNKNOWN_ANSWER = "<|endoftext|>"
+Probes = Mapping[str, Mapping[str, str]]
+
+
+def write_easyedit(task: Task, out: Path) -> list[Path]:
+    asked = task.probes.rows_by_key("update_id", named=True)
+    updates = task.updates.select(
+        "id",
+        "batch",
+        "regimen",
+        "comparator",
+        "condition",
+        "answer",
+        prompt=PROBE["update"].question,
+    )
+    knowedit, zsre, awkward = [], [], 0
+    for update in updates.with_columns(subject=_subject()).iter_rows(named=True):
+        probes = {probe["probe"]: probe for probe in asked.get(update["id"], [])}
+        prompt = update["prompt"]
+        awkward += prompt.count(update["subject"]) != 1 or "{" in prompt or "}" in prompt
+        knowedit.append(_knowedit(update, probes))
+        if probes.keys() >= {"lexical_a", "locality"}:  # Its loader needs both.
+            zsre.append(_zsre(update, probes))
+    if awkward:
+        log.warning("%d prompts have braces or no unique subject, which ROME cannot edit.", awkward)
+    if len(zsre) < len(knowedit):
+        log.warning(
+            "zsre.json leaves out %d updates without a lexical_a or locality probe.",
+            len(knowedit) - len(zsre),
+        )
+    paths = {out / "knowedit.json": knowedit, out / "zsre.json": zsre}
+    for path, records in paths.items():
+        with replacing(path) as scratch:
+            write_json(scratch, records)
+    return list(paths)
+
+
+def _subject() -> pl.Expr:
+    """Text that occurs once in the prompt. One treatment's name may sit inside the other's."""
+    prompt = pl.col("prompt")
+    candidates = (pl.col("regimen"), pl.col("comparator"), pl.col("condition"))
+    unique = (pl.when(prompt.str.count_matches(c, literal=True) == 1).then(c) for c in candidates)
+    return pl.coalesce(*unique, prompt)
+
+
+def _pairs(probes: Probes, *names: str) -> list[dict[str, str]]:
+    return [
+        {"prompt": probes[n]["input"], "ground_truth": probes[n]["target"]}
+        for n in names
+        if n in probes
+    ]
+
+
+def _knowedit(update: Mapping[str, str], probes: Probes) -> dict[str, Any]:
+    portability = {
+        "Subject_Aliasing": _pairs(probes, "lexical_a", "lexical_b"),
+        "Logical_Generalization": _pairs(probes, "relational"),
+        "Reasoning": _pairs(probes, "compositional", "operational"),
+    }
+    locality = _pairs(probes, "locality")
+    return {
+        **{key: update[key] for key in ("id", "batch", "subject", "prompt")},
+        "target_new": update["answer"],
+        "portability": {group: pairs for group, pairs in portability.items() if pairs},
+        "locality": {"Relation_Specificity": locality} if locality else {},
+    }
+
+
+def _zsre(update: Mapping[str, str], probes: Probes) -> dict[str, Any]:
+    record: dict[str, Any] = {
+        **{key: update[key] for key in ("id", "batch", "subject")},
+        "src": update["prompt"],
+        "alt": update["answer"],
+        "answers": [UNKNOWN_ANSWER],
+        "rephrase": probes["lexical_a"]["input"],
+        "loc": f"nq question: {probes['locality']['input']}",  # The loader asserts this prefix.
+        "loc_ans": probes["locality"]["target"],
+    }
+    if mirrored := probes.get("relational"):
+        record["portability"] = {
+            "New Question": mirrored["input"],
+            "New Answer": mirrored["target"],
+        }
+    return record

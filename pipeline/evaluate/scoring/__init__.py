@@ -1,0 +1,1 @@
+"""From replies to marks, and from marks to scores."""

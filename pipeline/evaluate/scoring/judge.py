@@ -1,0 +1,78 @@
+"""A second model's verdict on open answers, and on closed ones that the matcher cannot read."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+from ...base.cache import cache_path, load_entry, save_entry
+from ...base.files import locked
+from ...base.progress import log
+from ...facts import LABELS
+from ...probes import PROBE
+from ...prompts.templating import Templates
+from ..asking.chat import Chat, PromptRefused
+from ..asking.parallel import in_parallel
+from ..asking.replies import REFUSAL, plain, visible
+
+MAX_TOKENS = 1024
+_GRADE = re.compile(
+    r"(?:\b(?:score|grade|rating)(?: \([^()]*\))? ?(?::|=|is)\W*|^\W*(?=\d(?: ?/ ?5)?\W*$))"
+    r"([1-5])(?!\d|[.,]0*[1-9])"
+)
+_LABEL = re.compile(
+    rf"(?:\blabel ?(?::|=|is)|^(?=\W*\w+(?: \w+)?\W*$))\W*({'|'.join(LABELS)}|none)\b"
+)
+
+
+def judge(
+    items: Sequence[Mapping[str, str]], url: str, model: str, concurrency: int
+) -> list[str | None]:
+    """For each probe with its response: a grade from 1 to 5, a label, REFUSAL, or None."""
+    chat, environment = Chat(url, model, MAX_TOKENS), Templates().environment
+    prompts = [
+        environment.get_template(
+            f"judge/{'closed' if PROBE[item['probe']].closed else 'open'}.j2"
+        ).render(
+            item,
+            reply=json.dumps(visible(item["response"]) or item["response"], ensure_ascii=False),
+        )
+        for item in items
+    ]
+    closed = {
+        prompt: PROBE[item["probe"]].closed for prompt, item in zip(prompts, items, strict=True)
+    }
+    folder = cache_path("judge")
+    entries = {
+        prompt: folder
+        / f"{hashlib.sha256(json.dumps([url, model, prompt]).encode()).hexdigest()}.json.gz"
+        for prompt in closed
+    }
+
+    def ask(prompt: str) -> None:
+        try:
+            reply = chat.ask(prompt)
+        except PromptRefused as refusal:
+            refusals.append(str(refusal))
+            return
+        verdicts[prompt] = _verdict(reply, _LABEL if closed[prompt] else _GRADE)
+        if verdicts[prompt]:
+            save_entry(entries[prompt], verdicts[prompt])
+
+    refusals: list[str] = []
+    with locked(folder):
+        verdicts = {prompt: load_entry(entry, str) for prompt, entry in entries.items()}
+        pending = [prompt for prompt, verdict in verdicts.items() if verdict is None]
+        in_parallel(ask, pending, concurrency, f"Judging {len(pending):,} replies")
+    if unjudged := sum(verdict is None for verdict in verdicts.values()):
+        why = min(refusals, default="Its replies did not follow the rubric.")
+        log.warning(
+            "The judge gave no verdict on %d replies, which stay unscored. %s", unjudged, why
+        )
+    return [verdicts[prompt] for prompt in prompts]
+
+
+def _verdict(reply: str, pattern: re.Pattern[str]) -> str | None:
+    """The last line of the form that the rubric asks for. The judge's reasons do not count."""
+    found: list[str] = pattern.findall(plain(visible(reply) or ""))
+    return {"none": REFUSAL}.get(found[-1], found[-1]) if found else None

@@ -1,0 +1,11 @@
+"""What an evaluation works on: the selected updates, their batches and their probes."""
+
+# How each kind of batch writes a day. A publication is one evidence text, and no span of time.
+CALENDARS = {
+    "daily": "%Y-%m-%d",
+    "weekly": "%G-W%V",  # The ISO year, which differs around New Year.
+    "monthly": "%Y-%m",
+    "quarterly": "%YQ%q",
+}
+BATCHINGS = (*CALENDARS, "publication")
+CONFLICT_CHOICES = ("all", "latest", "none")

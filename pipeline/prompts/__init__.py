@@ -1,0 +1,1 @@
+"""Templates, and the column expressions that they become."""

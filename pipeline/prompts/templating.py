@@ -1,0 +1,64 @@
+"""The Jinja environment: bundled templates, any of which a user's folder can override."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from ..base.errors import MedkitError
+from ..base.files import sha256
+from ..base.progress import log
+
+BUNDLED = Path(str(files("medkit_build.templates")))
+PROBE_PARTS = {path.stem for path in BUNDLED.glob("probes/_*.j2")}
+
+
+class Templates:
+    def __init__(self, folder: Path | None = None) -> None:
+        loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(BUNDLED)]
+        self.overrides: dict[str, str] = {}
+        if folder is not None:
+            self.overrides = _overrides(folder)
+            own = jinja2.FileSystemLoader(folder, encoding="utf-8-sig")
+            # Probe templates may also lie directly in the folder.
+            loaders[:0] = [own, jinja2.PrefixLoader({"probes": own})]
+        self.environment = jinja2.Environment(
+            loader=jinja2.ChoiceLoader(loaders),
+            undefined=jinja2.StrictUndefined,
+            autoescape=jinja2.select_autoescape(["html.j2"]),
+        )
+
+    def render(self, name: str, /, **values: object) -> str:
+        with template_errors(name):
+            return self.environment.get_template(name).render(values)
+
+
+@contextmanager
+def template_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except jinja2.TemplateSyntaxError as error:
+        raise MedkitError(
+            f"{error.filename or name}, line {error.lineno}: {error.message} Correct the template."
+        ) from error
+    except jinja2.TemplateNotFound as error:
+        raise MedkitError(f"Template {name} needs {error.name}. Add it to the folder.") from error
+    except Exception as error:  # A user's template can call methods, which raise anything.
+        raise MedkitError(f"Template {name}: {error}. Correct the template.") from error
+
+
+def _overrides(folder: Path) -> dict[str, str]:
+    """The hash of each template in a user's folder."""
+    bundled = [path.relative_to(BUNDLED).as_posix() for path in BUNDLED.glob("*/*.j2")]
+    valid = {*bundled, *(name.removeprefix("probes/") for name in bundled)}
+    paths = sorted([*folder.glob("*.j2"), *folder.glob("*/*.j2")])
+    own = {path.relative_to(folder).as_posix(): sha256(path) for path in paths}
+    if not valid & own.keys():
+        raise MedkitError(
+            f"{folder} overrides no template. Put one of these there: {', '.join(sorted(bundled))}."
+        )
+    for name in sorted(own.keys() - valid):
+        log.warning("%s overrides no template, so it counts only where one includes it.", name)
+    return own

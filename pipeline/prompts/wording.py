@@ -1,0 +1,78 @@
+"""Prompts as column expressions over a comparison's fields."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import jinja2
+import polars as pl
+from jinja2 import meta, nodes
+
+from ..facts import NAMED_ENDPOINT
+from ..probes import PROBES
+from .templating import Templates, template_errors
+
+FIELDS = ("regimen", "comparator", "condition", "context", "endpoint")
+
+# By probe name.
+Wording = Mapping[str, pl.Expr]
+# Fixed text and field names in turn, starting and ending with fixed text.
+Pieces = Sequence[str]
+
+# A template made only of these can do nothing with a field but print it, or ask if there is one.
+_PRINT_ONLY = (
+    *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.If, nodes.Const),
+    *(nodes.Include, nodes.Extends, nodes.Block),
+)
+
+
+def fill(pieces: Pieces) -> pl.Expr:
+    """Source text is only ever concatenated, so `{{x}}` in a name stays text."""
+    parts = (
+        pl.col(piece).fill_null("") if n % 2 else pl.lit(piece) for n, piece in enumerate(pieces)
+    )
+    return pl.concat_str(parts)
+
+
+def by_endpoint(named: pl.Expr, unnamed: pl.Expr) -> pl.Expr:
+    return pl.when(NAMED_ENDPOINT.is_not_null()).then(named).otherwise(unnamed)
+
+
+def template_wording(templates: Templates) -> Wording:
+    return {probe.name: _compile(templates, f"probes/{probe.name}.j2") for probe in PROBES}
+
+
+def _compile(templates: Templates, name: str) -> pl.Expr:
+    def render(values: Mapping[str, str | None]) -> str:
+        return templates.render(name, **{field: value or "" for field, value in values.items()})
+
+    with template_errors(name):
+        print_only = _is_print_only(templates.environment, name)
+    if not print_only:
+        fields = pl.struct(*FIELDS[:-1], endpoint=NAMED_ENDPOINT)
+        return fields.map_elements(render, pl.String)
+    # Rendering twice, with markers for the fields, then stands for every row.
+    markers = {field: f"\0{field}\0" for field in FIELDS}
+    named, unnamed = (
+        fill(re.split(rf"\0({'|'.join(FIELDS)})\0", render(values)))
+        for values in (markers, markers | {"endpoint": ""})
+    )
+    return by_endpoint(named, unnamed)
+
+
+@lru_cache(64)
+def _is_print_only(environment: jinja2.Environment, name: str) -> bool:
+    assert environment.loader
+    source, filename, _ = environment.loader.get_source(environment, name)
+    tree = environment.parse(source, name, filename)
+    return all(isinstance(node, _PRINT_ONLY) for node in tree.find_all(nodes.Node)) and all(
+        part is not None and _is_print_only(environment, part)
+        for part in meta.find_referenced_templates(tree)
+    )
+
+
+def shared_opening(prompts: pl.Series) -> str:
+    """The text that every prompt starts with."""
+    # What the first and the last in order share, all between them share too.
+    return os.path.commonprefix([str(prompts.min() or ""), str(prompts.max() or "")])  # noqa: RUF071

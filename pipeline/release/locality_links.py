@@ -1,0 +1,30 @@
+"""Which update a locality cell asks about. A 25-column file says so only in words."""
+
+import polars as pl
+
+from ..facts import FACT_COLUMNS, GROUND_TRUTH, LABELS, PMID_LIST, face
+
+
+def find_partners(rows: pl.DataFrame, candidates: pl.DataFrame) -> pl.DataFrame:
+    """For the rows whose partner is among `candidates`: id, locality_id, lead.
+
+    The answer only breaks ties, so a partner is still found after its label has changed.
+    """
+    facts = candidates.select(*FACT_COLUMNS, "date", locality_id="id", papers=PMID_LIST)
+    statements = (
+        pl.concat([facts, face(facts, pl.col("comparator"))])
+        .rename({"answer": "own_answer"})
+        .join(pl.DataFrame({"answer": LABELS}), how="cross")
+        .select(
+            "locality_id", "date", "papers", lead="regimen", locality_ground_truth=GROUND_TRUTH,
+            relabelled=pl.col("answer") != pl.col("own_answer"),
+        )
+    )  # fmt: skip
+    shares_paper = pl.col("papers").list.set_intersection(PMID_LIST).list.len() > 0
+    return (
+        rows.select("id", "pmids", "locality_ground_truth")
+        .join(statements, "locality_ground_truth")
+        .sort("relabelled", shares_paper, "date", "locality_id", "lead", "id")
+        .unique("id", keep="first")
+        .select("id", "locality_id", "lead")
+    )

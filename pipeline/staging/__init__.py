@@ -1,0 +1,1 @@
+"""The staging area, the ledger of what each stage did, and the checks on both."""

@@ -1,0 +1,79 @@
+"""The staging area: a Parquet file per table, and a DuckDB database with their slim columns."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import polars as pl
+
+from ..base.errors import MedkitError
+from ..probes import PROBES
+
+DATABASE = "staging.duckdb"
+_LONG = {probe.question for probe in PROBES}
+# No query of ours or of a user may download an extension.
+SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
+_WRITING: dict[str, Any] = {
+    "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
+    "threads": 1,
+    "enable_external_file_cache": False,
+    "force_compression": "uncompressed",  # The Parquet files are the compact copy.
+}
+
+
+def quoted(text: object, mark: str = "'") -> str:
+    return mark + str(text).replace(mark, mark * 2) + mark
+
+
+def parquet_source(path: Path) -> str:
+    # DuckDB would read brackets and stars in a folder's name as a pattern.
+    literal = "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
+    return f"read_parquet({quoted(literal)}, hive_partitioning = false)"
+
+
+def write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    # Fixed row groups give the same bytes however many threads made the frame.
+    frame.rechunk().write_parquet(path, compression_level=1, row_group_size=1024, statistics=False)
+
+
+class Staging:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __enter__(self) -> Self:
+        self._folder.mkdir()
+        with _disk_errors():
+            self._database = duckdb.connect(self._folder / DATABASE, config=SETTINGS | _WRITING)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _disk_errors():
+            self._database.close()
+
+    def store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
+        """Write a table and check it. A check is a query for offending rows of `stored`."""
+        path = self._folder / f"{name}.parquet"
+        write_parquet(frame, path)
+        source = parquet_source(path)
+        slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _LONG)
+        with _disk_errors():
+            self._database.execute(f"create or replace table {name} as select {slim} from {source}")
+            # This frees memory, and reports a full disk, which closing would hide.
+            self._database.execute("checkpoint")
+            for claim, offenders in checks.items():
+                query = f"with stored as not materialized (from {source}) {offenders} limit 1"
+                if offender := self._database.execute(query).fetchone():
+                    raise MedkitError(
+                        f"Stage {name} fails its check '{claim}' at {offender[0]}. If you gave "
+                        "your own rules or templates, look there; otherwise please report this."
+                    )
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.OperationalError, duckdb.FatalException) as error:
+        raise OSError(str(error)) from error

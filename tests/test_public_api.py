@@ -1,0 +1,78 @@
+"""A program written against a release keeps working. Each release adds its calls here."""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+import typer
+
+import medkit_build
+from medkit_build.cli import build, evaluate
+
+SELECTION = "selection=None, probes=()"
+API = {
+    "Build": "folder, manifest",
+    "Release": "table, updates, folder=None",
+    "Selection": "*, since=None, until=None, strict_dates=False, conflicts='all'",
+    "audit_release": "release",
+    "build_release": "snapshot='sample', *, out=None, rules='paper', seed=42, templates=None, "
+    "wording=None, match=None, offline=False, allow_missing=False, refresh_evidence=False",
+    "diff_releases": "a, b",
+    "explain": "release, query",
+    "export_release": f"release, to, out, *, {SELECTION}, by='weekly'",
+    "iter_batches": "release, by='weekly', *, selection=None",
+    "list_snapshots": "*, offline=False",
+    "query_release": "release, query",
+    "read_release": "release",
+    "run_model": f"release, *, base_url, model, out, context='none', {SELECTION}, concurrency=4, "
+    "max_tokens=512, top_k=3",
+    "score_responses": f"release, pre, post, *, {SELECTION}, by=(), judge_url=None, "
+    "judge_model=None, concurrency=4",
+    "verify_snapshot": "snapshot='sample', *, offline=False",
+}
+WINDOW = "since until strict-dates conflicts"
+OPTIONS = {
+    "": "snapshot out rules seed templates wording match offline allow-missing refresh-evidence version",
+    "snapshots": "offline",
+    "verify": "snapshot offline update",
+    "diff": "json",
+    "audit": "json",
+    "explain": "",
+    "sql": "json",
+    "batches": f"by {WINDOW} json",
+    "export": f"to out by probe {WINDOW}",
+    "run": f"base-url model out context top-k max-tokens concurrency probe {WINDOW}",
+    "score": f"pre post judge-url judge-model by concurrency probe {WINDOW} json",
+}
+
+
+def parameters_of(text):
+    return inspect.signature(eval(f"lambda {text}: None")).parameters
+
+
+@pytest.mark.parametrize("name", API)
+def test_a_released_call_still_works(name):
+    assert name in medkit_build.__all__
+    released = parameters_of(API[name])
+    today = inspect.signature(getattr(medkit_build, name)).parameters
+    by_position = [key for key, p in released.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    assert list(today)[: len(by_position)] == by_position
+    assert all(today[key].kind is not today[key].KEYWORD_ONLY for key in by_position)
+    for key, parameter in released.items():
+        assert parameter.default in (parameter.empty, today[key].default)
+    assert all(today[key].default is not today[key].empty for key in today.keys() - released.keys())
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_a_released_option_still_exists(name):
+    root, other = (typer.main.get_command(module.app) for module in (build, evaluate))
+    command = {"": root, **root.commands, **other.commands}[name]
+    flags = {flag.removeprefix("--") for parameter in command.params for flag in parameter.opts}
+    assert set(OPTIONS[name].split()) <= flags
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, medkit_build.cli.build, medkit_build.cli.evaluate; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"polars", "duckdb", "requests", "jinja2"} & set(loaded)

@@ -1,0 +1,40 @@
+"""What users stored with a release opens in this one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+import medkit_build
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    folder = Path(shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", tmp_path / "stored"))
+    monkeypatch.setenv("MEDKIT_CACHE_DIR", str(folder / "cache"))
+    return folder
+
+
+def test_a_stored_build_still_opens(stored):
+    folder = stored / "release"
+    assert medkit_build.read_release(folder).table.shape == (6, 25)
+    assert medkit_build.diff_releases(folder, folder / "medkit.csv")["identical"]
+    assert medkit_build.audit_release(folder)["checks"]["polarity"]["count"] == 0
+    assert "less is better" in medkit_build.explain(folder, "CLOT")
+    assert medkit_build.query_release(folder, "select count(*) from canonicalize").item() == 6
+    answers = stored / "responses.jsonl"
+    assert medkit_build.score_responses(folder, answers, answers)["probes"]["update"]["n"] == 6
+    resumed = medkit_build.run_model(
+        folder, base_url="unused", model="m", out=answers, probes=["update"]
+    )
+    assert resumed == {"asked": 0, "kept": 6}
+
+
+@pytest.mark.parametrize("snapshot", ["v54", "snapshot"])
+def test_a_stored_cache_snapshot_and_rule_file_still_build(stored, monkeypatch, snapshot):
+    monkeypatch.chdir(stored)
+    options = {"rules": "rules.toml", "match": "published", "offline": True}
+    assert medkit_build.build_release(snapshot, out="release", **options).manifest["match"][
+        "identical"
+    ]
