@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .facts import LABELS
+from .facts import LABELS, digest
 from .probes import PROBE, PROBES
 
 
@@ -85,7 +85,7 @@ UPDATES = (
     Column("hedge", "HemOnc's confidence: most likely, seems or might", optional=True),
     Column(
         "no_difference_kind",
-        "Missed endpoint, non-inferior, equivalent or similar",
+        "Missed endpoint, non-inferior, equivalent, similar or trend",
         optional=True,
     ),
     Column("polarity", "Whether more or less of the endpoint is better", optional=True),
@@ -102,6 +102,29 @@ UPDATES = (
     Column("latest_evidence_date", "Day of the latest paper in the evidence"),
     Column("title_only", "Whether no paper in the evidence has an abstract's length", pl.Boolean),
     Column("retracted_pmids", "Papers in the evidence known to be retracted", pl.List(pl.Int64)),
+    Column("erratum_basis", "What the erratum rests on: numbers or abstract", optional=True),
+    Column("favoured_arm", "The treatment that a trend favours", optional=True),
+    Column("earlier_answer", "The answer of an earlier report, if it was another", optional=True),
+    Column("regimen_members", "The members of a pooled regimen", pl.List(pl.String), optional=True),
+    Column(
+        "comparator_members",
+        "The members of a pooled comparator",
+        pl.List(pl.String),
+        optional=True,
+    ),
+    Column(
+        "fold",
+        "0 to 9, the same for all updates of a study, to split on",
+        pl.Int64,
+        value=digest("study").str.to_integer(base=16) % 10,
+    ),
+    Column(
+        "support",
+        "How a cited abstract reports the result: ratio, figures, denied, not found or no numbers",
+    ),
+    Column("support_pmid", "The earliest paper that reports its numbers", pl.Int64, optional=True),
+    Column("support_quote", "That paper's sentence, verbatim", optional=True),
+    Column("result_date", "Day of that paper", optional=True),
     *(_prompt(probe.name, optional=True) for probe in PROBES if probe not in PUBLISHED_PROBES),
 )
 

@@ -146,7 +146,14 @@ def read_documents(path: Path | None) -> pl.DataFrame:
 def _results(path: Path) -> pl.DataFrame:
     frame = read_source("results", path)
     absent = [name for name in LAYOUTS["results"].optional if name not in frame.columns]
-    numbers = pl.col("estimate", "estimate_low", "estimate_high")
+    numbers = pl.col(
+        "estimate",
+        "estimate_low",
+        "estimate_high",
+        "metric_version",
+        "regimen_figure",
+        "comparator_figure",
+    )
     return (
         frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
         .with_columns(numbers.str.replace(",", ".").cast(pl.Float64, strict=False))

@@ -39,6 +39,13 @@ def canonicalize(
     updates = with_group(with_ids(facts, "study", ["context"]), rules).with_columns(
         column.value.alias(column.name) for column in UPDATES if column.value is not None
     )
+    updates = updates.with_columns(
+        erratum_basis=pl.lit(None, pl.String),
+        favoured_arm=pl.lit(None, pl.String),
+        earlier_answer=pl.lit(None, pl.String),
+        regimen_members=pl.lit(None, pl.List(pl.String)),
+        comparator_members=pl.lit(None, pl.List(pl.String)),
+    )
     known = [name for name in _DETAIL if name in updates.columns]
     return sieve.result(updates.select(*known, "cited").sort("date", "id"))
 

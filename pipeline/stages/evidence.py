@@ -41,6 +41,12 @@ def evidence(
     )
     for part in (found, absent):
         updates = updates.join(part, ["study", "disease"], "left", maintain_order="left")
+    updates = updates.with_columns(
+        support=pl.lit(None, pl.String),
+        support_pmid=pl.lit(None, pl.Int64),
+        support_quote=pl.lit(None, pl.String),
+        result_date=pl.lit(None, pl.Date),
+    )
     sieve = Sieve()
     reason = pl.when(pl.col("pmids").is_null()).then(pl.format("no document: {}", "why"))
     return sieve.result(sieve.drop_where(updates, reason).drop("why", "cited"))
