@@ -92,6 +92,7 @@ def build_release(
     offline: bool = False,
     allow_missing: bool = False,
     refresh_evidence: bool = False,
+    dataset_url: str | None = None,
 ) -> Build:
     """Build a snapshot into `out`. The arguments are the options of `medkit-build`."""
     rule_set = load_rules(rules)
@@ -104,7 +105,14 @@ def build_release(
     policy = EvidencePolicy(offline, allow_missing, refresh_evidence)
     try:
         recipe = Recipe(
-            open_snapshot(snapshot, offline), rule_set, seed, loaded, chosen, given, policy
+            open_snapshot(snapshot, offline),
+            rule_set,
+            seed,
+            loaded,
+            chosen,
+            given,
+            policy,
+            dataset_url,
         )
         with replacing_build(folder) as draft:
             with Staging(draft / "staging") as staging:

@@ -1,5 +1,6 @@
 """Everything that a build is made from, loaded and checked before any work starts."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,13 @@ class Recipe:
     # The releases given as `match` and as `wording`.
     given: Mapping[str, "GivenRelease"]
     policy: EvidencePolicy
+    dataset_url: str | None
+
+    def __post_init__(self) -> None:
+        if self.dataset_url and not re.fullmatch(r"https?://[^\s/]+\S*", self.dataset_url):
+            raise MedkitError(
+                f"--dataset-url takes a full http(s) address, and not {self.dataset_url!r}."
+            )
 
     @property
     def target(self) -> Release | None:
@@ -36,7 +44,7 @@ class Recipe:
 
     @property
     def manifest_entries(self) -> Inputs:
-        return {
+        entries: Inputs = {
             "snapshot": self.snapshot.manifest_entry,
             "rules": self.rule_set.manifest_entry,
             "seed": self.seed,
@@ -47,6 +55,9 @@ class Recipe:
                 "refresh_evidence": self.policy.refresh,
             },
         }
+        if self.dataset_url:
+            entries["dataset_url"] = self.dataset_url
+        return entries
 
 
 @dataclass(frozen=True)

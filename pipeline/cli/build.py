@@ -59,6 +59,10 @@ def build(
     refresh_evidence: Annotated[
         bool, typer.Option("--refresh-evidence", help="Fetch every document from PubMed anew.")
     ] = False,
+    dataset_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where you will publish the build, for its metadata."),
+    ] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     if version:
@@ -85,6 +89,7 @@ def build(
         offline=offline,
         allow_missing=allow_missing,
         refresh_evidence=refresh_evidence,
+        dataset_url=dataset_url,
     )
     show("\n".join(text.build_lines(built.manifest, built.folder)))
     matched = built.manifest["match"]
