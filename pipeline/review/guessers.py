@@ -6,19 +6,23 @@ from ..facts import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
 from ..rules.phrases import first_that_holds
 
 _INACTIVE = r"(?i)^(placebo|observation|best supportive care|no (\w+ )*(therapy|treatment))$"
+_ARMS = (pl.col("regimen"), pl.col("comparator"))
+
+
+def _larger_wins(ours: pl.Expr, theirs: pl.Expr) -> pl.Expr:
+    return first_that_holds([(ours > theirs, SUPERIOR), (ours < theirs, INFERIOR)])
+
+
+# Each guess is a label for `regimen` against `comparator`, or null where the guesser is silent.
+GUESSES: dict[str, pl.Expr] = {
+    **{f"always {label}": pl.repeat(label, pl.len()) for label in LABELS},
+    "placebo loses": _larger_wins(*(~arm.str.contains(_INACTIVE) for arm in _ARMS)),
+    "the longer name wins": _larger_wins(*(arm.str.len_chars() for arm in _ARMS)),
+}
 
 
 def guesser_scores(updates: pl.DataFrame) -> dict[str, dict[str, float | int | None]]:
     """Accuracy overall, guessing "no difference" where a rule is silent, and where it speaks."""
-
-    def larger_wins(ours: pl.Expr, theirs: pl.Expr) -> pl.Expr:
-        return first_that_holds([(ours > theirs, SUPERIOR), (ours < theirs, INFERIOR)])
-
-    arms = (pl.col("regimen"), pl.col("comparator"))
-    guesses = {f"always {label}": pl.repeat(label, pl.len()) for label in LABELS} | {
-        "placebo loses": larger_wins(*(~arm.str.contains(_INACTIVE) for arm in arms)),
-        "the longer name wins": larger_wins(*(arm.str.len_chars() for arm in arms)),
-    }
     answer = pl.col("answer")
     return {
         name: updates.select(
@@ -26,5 +30,5 @@ def guesser_scores(updates: pl.DataFrame) -> dict[str, dict[str, float | int | N
             applies_to=guess.count(),
             accuracy_there=(guess == answer).mean().round(4),
         ).row(0, named=True)
-        for name, guess in guesses.items()
+        for name, guess in GUESSES.items()
     }
