@@ -39,6 +39,11 @@ def build_lines(manifest: Manifest, folder: object) -> Iterator[str]:
         for name, share in figures.items()
         if name.endswith("_percent")
     )
+    yield (
+        f"Support: the reporting sentence was found for {figures['supported']} updates "
+        f"({percent(float(figures['supported_share']))} of all; "
+        f"{figures['with_numbers']} have numbers to look for)"
+    )
     yield f"Wrote {figures['updates']} updates ({figures['conflicts']} in conflict) to {folder}"
     if manifest["snapshot"]["sample"]:
         yield "\nThis is a small sample with model-written summaries, not the benchmark. For that, run"

@@ -11,6 +11,7 @@ def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
         return values.drop_nulls().n_unique()
 
     length = pl.col("evidence").str.len_chars()
+    supported = pl.col("support_quote").is_not_null()
     shares = {
         f"{label.replace(' ', '_')}_percent": ((pl.col("answer") == label).mean() * 100).round(1)
         for label in LABELS
@@ -27,6 +28,11 @@ def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
         treatments=distinct(pl.col("regimen").append(pl.col("comparator"))),
         **shares,
         conflicts=pl.col("conflicting_edit").sum(),
+        # Not named "..._percent": programs read the keys with that ending as the labels' shares.
+        with_numbers=(pl.col("support") != "no numbers").sum(),
+        supported=supported.sum(),
+        supported_share=supported.mean().round(4),
+        denied=(pl.col("support") == "denied").sum(),
         first_date=pl.col("date").min(),
         last_date=pl.col("date").max(),
         mean_evidence=length.mean().round().cast(pl.Int64),

@@ -1,11 +1,22 @@
-"""Stage 3: which cited papers have a document. Their text is joined in only at the very end."""
+"""Stage 3: which cited papers have a document, and which sentence reports the result.
+
+The documents themselves are joined to the updates only at the very end of a build.
+"""
 
 import polars as pl
 
 from ..facts import TITLE_LENGTH, join_pmids
 from .result import Result, Sieve
+from .support import SUPPORT_COLUMNS, with_support
 
-EVIDENCE_COLUMNS = ("id", "pmids", "latest_evidence_date", "title_only", "retracted_pmids")
+EVIDENCE_COLUMNS = (
+    "id",
+    "pmids",
+    "latest_evidence_date",
+    "title_only",
+    "retracted_pmids",
+    *SUPPORT_COLUMNS,
+)
 
 
 def evidence(
@@ -41,12 +52,7 @@ def evidence(
     )
     for part in (found, absent):
         updates = updates.join(part, ["study", "disease"], "left", maintain_order="left")
-    updates = updates.with_columns(
-        support=pl.lit(None, pl.String),
-        support_pmid=pl.lit(None, pl.Int64),
-        support_quote=pl.lit(None, pl.String),
-        result_date=pl.lit(None, pl.Date),
-    )
+    updates = with_support(updates, comparisons, papers.filter(present), documents)
     sieve = Sieve()
     reason = pl.when(pl.col("pmids").is_null()).then(pl.format("no document: {}", "why"))
     return sieve.result(sieve.drop_where(updates, reason).drop("why", "cited"))

@@ -1,0 +1,176 @@
+"""Support: the sentence of a cited abstract that reports an update's numbers.
+
+HemOnc copies its numbers from a paper, so they lead back to it. A false find is worse than none.
+"""
+
+import polars as pl
+
+from ..facts import NO_DIFFERENCE
+from ..rules.phrases import first_that_holds
+from . import abstracts
+from .studies import STUDY
+
+SUPPORT_COLUMNS = ("support", "support_pmid", "support_quote", "result_date")
+
+_RATIO = ("estimate", "estimate_low", "estimate_high")
+_FIGURES = ("regimen_figure", "comparator_figure")
+_HAS_RATIO = pl.all_horizontal(pl.col(_RATIO) > 0).fill_null(False)
+_HAS_FIGURES = pl.all_horizontal(pl.col(*_FIGURES, "unit").is_not_null())
+_FIND = ("id", "date", "pmid", "place", "sentence", "written")
+
+# HemOnc has columns for two medians, but gives two rates only in its outcome text.
+_RATES = r": *([0-9.]+) *% vs?\.? ([0-9.]+)"
+# Half a unit of the second decimal, to which HemOnc rounds, and a little for binary fractions.
+_ROUNDING = 0.00501
+# A sentence on three arms may put the third arm's figure between our two.
+_FURTHEST_APART = 2
+# How a sentence may spell out an endpoint: a pattern for HemOnc's name, and one for the sentence.
+_SPELT_OUT = {
+    r"\bOS|(?i)overall survival": (
+        r"overall survival|(?:median|year|month|in|of) survival|survival (?:time|rate)|alive"
+    ),
+    r"PFS": r"progression.free",
+    r"DFS": r"disease.free",
+    r"EFS": r"event.free",
+    r"RFS": r"(?:relapse|recurrence).free",
+    r"FFS": r"failure.free",
+    r"MFS": r"metastas[ei]s.free",
+    r"^TT|(?i)time (?:to|until)": r"time (?:to|until)",
+    r"ORR|CR\b|MMR|PR\b|(?i)response": r"respon|remission",
+    r"CIR|LRR|(?i)relapse|recurrence": r"relapse|recurrence",
+}
+
+
+def with_support(
+    updates: pl.DataFrame, comparisons: pl.DataFrame, papers: pl.DataFrame, documents: pl.DataFrame
+) -> pl.DataFrame:
+    """Add SUPPORT_COLUMNS. `papers` has the pmid and date of each paper that a study cites."""
+    results = _results_with_numbers(updates, comparisons)
+    sought = results.join(papers.select(*STUDY, "pmid", "date"), STUDY).drop(STUDY)
+    sentences = abstracts.sentences(documents.join(sought, "pmid", "semi").sort("pmid"))
+
+    by_ratio = _find_ratios(sought.filter(_HAS_RATIO), sentences)
+    # Figures are the weaker sign, so they count only in a paper that is earlier than the ratio's.
+    ratio_dates = by_ratio.group_by("id").agg(ratio_date=pl.col("date").min())
+    earlier = sought.join(ratio_dates, "id", "left").remove(pl.col("date") >= pl.col("ratio_date"))
+    by_figures = _find_figures(earlier.filter(_HAS_FIGURES), sentences)
+
+    finds = (
+        pl.concat(
+            [
+                by_ratio.with_columns(support=pl.lit("ratio")),
+                by_figures.with_columns(support=pl.lit("figures")),
+            ]
+        )
+        .sort("id", "date", "place", "written")
+        .unique("id", keep="first")
+    )
+    found = _with_denials(finds, updates).select(
+        "id", "support", support_pmid="pmid", support_quote="sentence", result_date="date"
+    )
+    has_numbers = pl.col("id").is_in(results["id"].implode())
+    unfound = pl.when(has_numbers).then(pl.lit("not found")).otherwise(pl.lit("no numbers"))
+    return updates.join(found, "id", "left", maintain_order="left").with_columns(
+        pl.col("support").fill_null(unfound)
+    )
+
+
+def _results_with_numbers(updates: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame:
+    """The numbers of each update's source rows. `unit` is % or a unit of time's first letter."""
+    rates = pl.col("efficacy").str.extract_groups(_RATES).struct.rename_fields(["ours", "theirs"])
+    unit = pl.col("figure_unit").str.to_lowercase().replace("rate", "%").str.head(1)
+    numbers = (
+        comparisons.unique("source_row", keep="first")
+        .with_columns(rates.struct.unnest())
+        .select(
+            "source_row",
+            *_RATIO,
+            pl.col("regimen_figure").fill_null(pl.col("ours").cast(pl.Float64, strict=False)),
+            pl.col("comparator_figure").fill_null(pl.col("theirs").cast(pl.Float64, strict=False)),
+            unit=pl.when(pl.col("ours").is_not_null()).then(pl.lit("%")).otherwise(unit),
+        )
+        .filter(_HAS_RATIO | _HAS_FIGURES)
+    )
+    return (
+        updates.select("id", *STUDY, "endpoint", source_row="source_rows")
+        .explode("source_row")
+        .join(numbers, "source_row")
+        .drop("source_row")
+        .unique()
+    )
+
+
+def _find_ratios(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    def same(ours: str, theirs: pl.Expr) -> pl.Expr:
+        return (pl.col(ours) - theirs).abs() <= _ROUNDING
+
+    def reciprocal(ours: str, theirs: pl.Expr) -> pl.Expr:
+        # HemOnc may round the paper's number before it takes the reciprocal.
+        roundings = (theirs, (theirs + 1e-9).round(2), (theirs - 1e-9).round(2))
+        return pl.any_horizontal(same(ours, 1 / number) for number in roundings)
+
+    ratio, low, high = pl.col("ratio"), pl.col("low"), pl.col("high")
+    as_written = same("estimate", ratio) & same("estimate_low", low) & same("estimate_high", high)
+    mirrored = (
+        reciprocal("estimate", ratio)
+        & reciprocal("estimate_low", high)
+        & reciprocal("estimate_high", low)
+    )
+    return (
+        sought.join(abstracts.ratios(sentences), "pmid").filter(as_written | mirrored).select(_FIND)
+    )
+
+
+def _find_figures(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """Two numbers match by chance far sooner than three, so their unit and endpoint must too."""
+    plain = abstracts.with_full_stops(pl.col("sentence"))
+    # Reading a sentence's figures is slow, so first see whether it has their digits at all.
+    has_digits = (
+        pl.col("plain").str.contains(
+            pl.col(name).cast(pl.String).str.strip_suffix(".0"), literal=True
+        )
+        for name in _FIGURES
+    )
+    candidates = (
+        sought.join(sentences.join(sought, "pmid", "semi").with_columns(plain=plain), "pmid")
+        .filter(*has_digits)
+        .filter(_names_endpoint(pl.col("sentence"), pl.col("endpoint")))
+    )
+    figures = abstracts.figures(sentences.join(candidates, "place", "semi", maintain_order="left"))
+    ours, theirs = (
+        figures.select("place", pl.exclude("place").name.prefix(arm))
+        for arm in ("regimen_", "comparator_")
+    )
+    apart = pl.col("regimen_position").cast(pl.Int64) - pl.col("comparator_position").cast(pl.Int64)
+    units = pl.col("regimen_unit", "comparator_unit")
+    return (
+        candidates.join(ours, ["place", "regimen_figure"])
+        .join(theirs, ["place", "comparator_figure"])
+        .filter(
+            apart.abs().is_between(1, _FURTHEST_APART),
+            pl.any_horizontal(units == pl.col("unit")),
+            pl.all_horizontal(units.is_null() | (units == pl.col("unit"))),
+        )
+        .with_columns(
+            written=pl.when(apart > 0).then("regimen_written").otherwise("comparator_written")
+        )
+        .select(_FIND)
+    )
+
+
+def _names_endpoint(sentence: pl.Expr, endpoint: pl.Expr) -> pl.Expr:
+    # "CR rate after C6" is named by "CR", and "OS50%" by "OS".
+    name = endpoint.str.extract(r"[A-Z]{2,}", 0).fill_null(endpoint)
+    return sentence.str.contains(name, literal=True) | pl.any_horizontal(
+        endpoint.str.contains(short) & sentence.str.contains(f"(?i){spelt_out}")
+        for short, spelt_out in _SPELT_OUT.items()
+    )
+
+
+def _with_denials(finds: pl.DataFrame, updates: pl.DataFrame) -> pl.DataFrame:
+    wins = updates.filter(pl.col("answer") != NO_DIFFERENCE)
+    denied = finds.join(wins, "id", "semi").pipe(abstracts.denials)
+    is_denied = pl.col("id").is_in(denied["id"].implode())
+    return finds.with_columns(
+        support=first_that_holds([(is_denied, "denied")]).fill_null(pl.col("support"))
+    )
