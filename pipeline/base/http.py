@@ -1,6 +1,7 @@
 """HTTP with timeouts, pacing, size limits and retries that also cover a broken body."""
 
 import io
+import random
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -35,11 +36,12 @@ class Outage(MedkitError):
 
 
 class Refused(MedkitError):
-    """The server said no, so another try would not help."""
+    """The server said no, so the same request would not help now."""
 
-    def __init__(self, url: str, status: int, reason: str) -> None:
-        super().__init__(f"{address(url)} answered {status}: {reason}.")
-        self.status, self.reason = status, reason
+    def __init__(self, url: str, status: int, page: str, retry_after: str | None = None) -> None:
+        self.status, self.page, self.retry_after = status, page, retry_after
+        self.reason = short_line(page)
+        super().__init__(f"{address(url)} answered {status}: {self.reason}.")
 
 
 def address(url: str) -> str:
@@ -84,21 +86,38 @@ def json_as(kind: type[Result]) -> Callable[[requests.Response], Result]:
     return read
 
 
-def _reason(response: requests.Response) -> str:
+def short_line(page: str) -> str:
     """What an error page says, as one short line."""
-    start = next(response.iter_content(MAX_ERROR_BYTES), b"").decode(errors="replace")
-    text = " ".join(re.sub(r"<[^<>]*>", " ", redact(start)).split())
-    return text[:400].rstrip(".") or response.reason
+    return " ".join(re.sub(r"<[^<>]*>", " ", redact(page)).split())[:400].rstrip(".")
+
+
+def _refusal(url: str, response: requests.Response) -> Refused:
+    page = next(response.iter_content(MAX_ERROR_BYTES), b"").decode(errors="replace")
+    return Refused(
+        url,
+        response.status_code,
+        page if short_line(page) else response.reason,
+        response.headers.get("Retry-After"),
+    )
 
 
 class Client:
-    """A session for one thread. `interval` spaces all of its requests, retries included."""
+    """A session for one thread. `interval` spaces all of its requests, retries included.
 
-    def __init__(self, interval: float = 0.0, transient_400: str | None = None) -> None:
+    A refusal that `caller_retries` accepts is raised at once, whatever its status.
+    """
+
+    def __init__(
+        self,
+        interval: float = 0.0,
+        transient_400: str | None = None,
+        caller_retries: Callable[[Refused], bool] = lambda _: False,
+    ) -> None:
         self._session = requests.Session()
         # Harvard Dataverse refuses the default agent of requests.
         self._session.headers["User-Agent"] = f"{NAME}/{VERSION}"
         self._interval, self._transient_400, self._next_slot = interval, transient_400, 0.0
+        self._caller_retries = caller_retries
 
     def fetch(
         self,
@@ -137,11 +156,14 @@ class Client:
         status = response.status_code
         if status == 200:
             return
-        reason = _reason(response)
+        refusal = _refusal(url, response)
+        if self._caller_retries(refusal):
+            raise refusal
+        reason = refusal.reason
         transient = status == 400 and self._transient_400 and re.search(self._transient_400, reason)
         if transient or status in (408, 429) or status >= 500:
             raise BrokenReply(f"status {status}: {reason}")
-        raise Refused(url, status, reason)
+        raise refusal
 
 
 def _back_off(retry: Retry, url: str, cause: str, response: requests.Response | None) -> Retry:
@@ -156,4 +178,6 @@ def _back_off(retry: Retry, url: str, cause: str, response: requests.Response | 
         retry.sleep(None if response is None else response.raw)
     except InvalidHeader:  # an unreadable Retry-After
         retry.sleep()
+    # Threads that failed together must not all come back together.
+    time.sleep(random.uniform(0, retry.get_backoff_time() / 4))
     return retry

@@ -8,7 +8,7 @@ import typer
 import medkit_build as api
 
 from ...evaluate.asking import CONTEXTS
-from ..console import ReleaseArgument, one_of, show
+from ..console import ReleaseArgument, one_of, percent, show
 from .options import Concurrency, Probes, with_selection
 
 
@@ -41,3 +41,13 @@ def run(
         top_k=top_k,
     )
     show(f"{out}: {counts['asked']} new answers, {counts['kept']} from before")
+    if "cut_off" in counts:
+        show(
+            f"{counts['cut_off']} replies were cut off by the token limit. "
+            "Run again with a higher --max-tokens to ask for them again."
+        )
+    if "recall" in counts:
+        show(
+            f"Recall: the update's own evidence was retrieved for {percent(counts['recall'])} "
+            "of its probes."
+        )

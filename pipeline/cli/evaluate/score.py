@@ -7,6 +7,8 @@ import typer
 
 import medkit_build as api
 
+from ...base.errors import MedkitError
+from ...evaluate.scoring import UNCLEAR_CHOICES
 from ...evaluate.task import BATCHINGS
 from ..console import JsonOption, ReleaseArgument, one_of, show, show_json
 from .options import Concurrency, Probes, with_selection
@@ -17,8 +19,19 @@ from .score_text import score_lines
 def score(
     release: ReleaseArgument,
     selection: "api.Selection",
-    pre: Annotated[Path, typer.Option(metavar="FILE", help="Responses before the updates.")],
-    post: Annotated[Path, typer.Option(metavar="FILE", help="Responses after them.")],
+    # Lists, because the parser would otherwise drop all but the last of a repeated option.
+    post: Annotated[list[Path], typer.Option(metavar="FILE", help="The responses to score.")],
+    pre: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Responses from before the updates.")
+    ] = None,
+    unclear: Annotated[
+        str,
+        typer.Option(metavar=one_of(UNCLEAR_CHOICES), help="What a reply with no label counts as."),
+    ] = "wrong",
+    items: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write each reply, label and mark, as JSONL or CSV."),
+    ] = None,
     judge_url: Annotated[
         str | None, typer.Option(metavar="URL", help="A judge for open probes.")
     ] = None,
@@ -28,24 +41,32 @@ def score(
     by: Annotated[
         list[str] | None,
         typer.Option(
-            metavar=one_of(["group", "batch", *BATCHINGS]),
-            help="Break the scores down; batch is weekly.",
+            metavar="COLUMN",
+            help="Break the scores down by a detail column, such as group, or by "
+            f"{', '.join(BATCHINGS)}. Repeat for more.",
         ),
     ] = None,
     concurrency: Concurrency = 4,
     probes: Probes = None,
     json: JsonOption = False,
 ) -> None:
-    """Score two response files, and the change between them."""
+    """Score a response file, and its change from an earlier one."""
+    if len(post) > 1 or len(pre or ()) > 1:
+        raise MedkitError(
+            "score takes one --post and at most one --pre. To set several runs side by side, "
+            "use `medkit-eval compare`."
+        )
     scores = api.score_responses(
         release,
-        pre,
-        post,
+        pre[0] if pre else None,
+        post[0],
         selection=selection,
         probes=probes or (),
         by=by or (),
         judge_url=judge_url,
         judge_model=judge_model,
         concurrency=concurrency,
+        unclear=unclear,
+        items=items,
     )
     show_json(scores) if json else show("\n".join(score_lines(scores, judged=bool(judge_url))))

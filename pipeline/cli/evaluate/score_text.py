@@ -1,51 +1,88 @@
 """Scores, as text for people."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..console import percent, table
 
 NAMED_IDS = 5
+_COUNTS = {
+    "unclear": "unclear",
+    "refused": "refusals",
+    "cut off": "cut_off",
+    "unscored": "unscored",
+}
 
 
 def score_lines(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
-    overall = scores["probes"] | ({"all closed": scores["closed"]} if scores["closed"] else {})
-    yield table(_row(name, summary) for name, summary in overall.items())
-    for column in ("group", "batch"):
-        if parts := scores.get(f"by_{column}"):
+    sides = list(scores["files"])
+    totals = {"all closed": scores["closed"], "all four right": scores["all_four"]}
+    overall = scores["probes"] | {name: summary for name, summary in totals.items() if summary}
+    retrieved = any(row[f"{side}_recall"] is not None for row in overall.values() for side in sides)
+    yield table(_row(name, summary, sides, retrieved) for name, summary in overall.items())
+    for key, parts in scores.items():
+        if key.startswith("by_"):
             yield ""
             yield table(
-                {column: value} | _row(name, summary)
+                {f"by {key.removeprefix('by_')}": value} | _row(name, summary, sides, retrieved)
                 for value, probes in parts.items()
                 for name, summary in probes.items()
             )
-    yield "\nn counts the probes scored in both files. Brackets are 95% intervals, clustered by update."
-    yield "Unscored and refused count pre/post. An empty reply is a refusal."
-    if judged:
-        yield "The judge's rubric is this project's, so open scores do not compare with the paper's."
-    elif any(summary["pre_unscored"] or summary["post_unscored"] for summary in overall.values()):
-        yield "Open probes and unclear replies are unscored. --judge-url and --judge-model score them."
+    yield ""
+    yield from _notes(scores, judged)
     for side, account in scores["files"].items():
-        for problem in ("missing", "repeated", "unknown"):
-            if ids := account[problem]["ids"]:
-                more = ", ... (--json lists all)" if len(ids) > NAMED_IDS else ""
-                yield f"{side}: {len(ids)} {problem}: {', '.join(ids[:NAMED_IDS])}{more}"
+        yield from _file_notes(side, account)
 
 
-def _row(name: str, summary: Mapping[str, Any]) -> dict[str, Any]:
+def _row(
+    name: str, summary: Mapping[str, Any], sides: Sequence[str], retrieved: bool
+) -> dict[str, Any]:
     def figure(key: str, sign: str = "") -> str:
         if summary[key] is None:
             return "unscored"
         bounds = ", ".join(f"{bound * 100:{sign}.1f}" for bound in summary[f"{key}_ci"] or ())
         return percent(summary[key], sign) + (f" [{bounds}]" if bounds else "")
 
-    return {
-        "probe": name,
-        "n": summary["n"],
-        "pre": figure("pre"),
-        "post": figure("post"),
-        "delta": figure("delta", "+"),
-        "majority": percent(summary["baseline"]),
-        "unscored": f"{summary['pre_unscored']}/{summary['post_unscored']}",
-        "refused": f"{summary['pre_refusals']}/{summary['post_refusals']}",
-    }
+    row = {"probe": name, "n": summary["n"]} | {side: figure(side) for side in sides}
+    if "pre" in sides:
+        row["delta"] = figure("delta", "+")
+    row["majority"] = percent(summary["baseline"])
+    row["guesser"] = percent(summary["guesser_baseline"])
+    for heading, count in _COUNTS.items():
+        row[heading] = "/".join(str(summary[f"{side}_{count}"]) for side in sides)
+    if retrieved:
+        row["recall"] = "/".join(percent(summary[f"{side}_recall"]) for side in sides)
+    return row
+
+
+def _notes(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
+    yield f"Brackets are 95% intervals, clustered by {scores['clustered_by']}."
+    if "pre" in scores["files"]:
+        yield "n counts the probes scored in both files. The other counts are pre/post."
+    if scores["closed"] and scores["closed"]["guesser"]:
+        yield (
+            "The guesser is the best rule that knows no medicine; "
+            f'on all closed probes it is "{scores["closed"]["guesser"]}".'
+        )
+    if scores["unclear"] == "wrong":
+        yield "An unclear or refused reply to a closed probe is wrong. --items FILE shows each one."
+    else:
+        yield "Unclear replies are left out, which flatters a model that gives many."
+    if judged:
+        yield "The judge's rubric is this project's, so open scores do not compare with the paper's."
+    elif any(row["post_unscored"] or row["post_unclear"] for row in scores["probes"].values()):
+        yield "A judge (--judge-url, --judge-model) grades open probes and reads unclear replies."
+
+
+def _file_notes(side: str, account: Mapping[str, Any]) -> Iterator[str]:
+    for problem in ("missing", "repeated", "unknown"):
+        if ids := account[problem]["ids"]:
+            more = ", ... (--json lists all)" if len(ids) > NAMED_IDS else ""
+            yield f"{side}: {len(ids)} {problem}: {', '.join(ids[:NAMED_IDS])}{more}"
+    if account["outside_selection"]:
+        yield f"{side}: {account['outside_selection']} answers are to probes that are not selected."
+    if account["unchecked"]:
+        yield (
+            f"{side}: {account['unchecked']} answers have no digest, "
+            "so nothing shows that they answer this release's questions."
+        )

@@ -1,31 +1,30 @@
 """Asking an OpenAI-compatible server."""
 
+import itertools
 import os
+import re
 import threading
-from typing import Annotated
-
-import msgspec
+import time
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 
 from ...base import http
 from ...base.errors import MedkitError, redact
 from ...base.progress import log
-from .replies import visible
+from .completions import Completion, read_completion
+from .limits import PromptLimit, RateLimit
 
 TIMEOUT_SECONDS = 600.0
+SIMPLEST_PROMPT = "Say OK."
+# Statuses that speak of one prompt, and of the address, the model or the key.
+_OF_THE_PROMPT, _OF_THE_SETUP = (400, 413, 422), (401, 404, 405)
+_NOT_TAKEN = re.compile(r"unsupported|deprecated|not support|not allowed|only (?:the default|1)")
 
 
-class Message(msgspec.Struct):
-    content: str | None = None
-    refusal: str | None = None
-
-
-class Choice(msgspec.Struct):
-    message: Message
-    finish_reason: str | None = None
-
-
-class Completion(msgspec.Struct):
-    choices: Annotated[list[Choice], msgspec.Meta(min_length=1)]
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool = False  # by the token limit
 
 
 class PromptRefused(MedkitError):
@@ -33,58 +32,102 @@ class PromptRefused(MedkitError):
 
 
 class Chat:
+    """One model on one server. Any number of threads may share it."""
+
     def __init__(self, base_url: str, model: str, max_tokens: int) -> None:
-        self._url = base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        path, mark, query = base_url.strip().partition("?")
+        path = path.rstrip("/").removesuffix("/chat/completions")
+        self._url = f"{path}/chat/completions{mark}{query}"
         self._settings = {"model": model, "temperature": 0, "max_tokens": max_tokens}
         self._thread = threading.local()
+        self._rate_limit, self._prompt_limit = RateLimit(), PromptLimit()
+        self._one_at_a_time, self._crowded = threading.Lock(), False
 
-    def ask(self, prompt: str) -> str:
+    def ask(self, prompt: str) -> Reply:
+        """Raises PromptRefused if this prompt gets no answer, and MedkitError if none would."""
         try:
-            choice = self._complete(prompt)
+            completion = self._complete(prompt)
         except (http.Refused, http.Outage) as error:
-            if error.status in (400, 413, 422) or (error.status == 500 and self._works()):
+            if error.status in _OF_THE_PROMPT or (
+                error.status not in _OF_THE_SETUP and self._works()
+            ):
                 raise PromptRefused(str(error)) from error
             raise MedkitError(
                 f"{error} Check the server, its address (it usually ends in /v1), the model's name "
                 "and OPENAI_API_KEY, then run the command again. Finished work is kept."
             ) from error
-        reply = choice.message.content or choice.message.refusal or ""
-        if choice.finish_reason == "length" and not visible(reply):
-            raise PromptRefused("The model used up its tokens before it began to answer.")
-        return redact(reply)
+        if completion.filtered:
+            raise PromptRefused(f"The server withheld the reply ({completion.ending}).")
+        if not completion.text.strip():
+            raise PromptRefused(
+                "The model used up its tokens before it began to answer. Raise --max-tokens."
+                if completion.cut_off
+                else "The model's reply was empty."
+            )
+        if completion.usage and completion.usage.prompt_tokens:
+            self._prompt_limit.check(prompt, completion.usage.prompt_tokens)
+        return Reply(redact(completion.text), completion.cut_off)
 
     def _works(self) -> bool:
         """Tells a prompt that the server cannot handle from a server that handles none."""
         try:
-            self._complete("Say OK.")
+            self._complete(SIMPLEST_PROMPT)
         except (http.Refused, http.Outage):
             return False
         return True
 
-    def _complete(self, prompt: str) -> Choice:
+    def _complete(self, prompt: str) -> Completion:
+        """Send a prompt, and go on sending it while a refusal has a remedy."""
+        started, tries = time.monotonic(), itertools.count()
+        while True:
+            settings, alone = self._settings, self._crowded
+            turn: AbstractContextManager[object] = self._one_at_a_time if alone else nullcontext()
+            try:
+                with turn:
+                    completion = self._send(prompt, settings)
+            except http.Refused as refusal:
+                if refusal.status == 429:
+                    self._rate_limit.wait(refusal, next(tries), started)
+                elif _context_is_full(refusal) and not alone:
+                    self._take_turns()
+                elif accepted := _accepted(settings, refusal.reason.lower()):
+                    self._settings = accepted
+                else:
+                    raise
+            else:
+                self._rate_limit.note_answer()
+                return completion
+
+    def _send(self, prompt: str, settings: dict[str, object]) -> Completion:
         if not hasattr(self._thread, "client"):
-            self._thread.client = http.Client()
+            self._thread.client = http.Client(
+                caller_retries=lambda refusal: refusal.status == 429 or _context_is_full(refusal)
+            )
         client: http.Client = self._thread.client
-        key, settings = os.environ.get("OPENAI_API_KEY", "").strip(), self._settings
-        try:
-            return client.fetch(
-                "POST",
-                self._url,
-                http.json_as(Completion),
-                timeout=TIMEOUT_SECONDS,
-                headers={"Authorization": f"Bearer {key}"} if key else {},
-                json=settings | {"messages": [{"role": "user", "content": prompt}]},
-            ).choices[0]
-        except http.Refused as error:
-            self._settings = _accepted(settings, error.reason.lower()) or self._settings
-            if self._settings is settings:
-                raise
-            return self._complete(prompt)
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        return client.fetch(
+            "POST",
+            self._url,
+            read_completion,
+            timeout=TIMEOUT_SECONDS,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            json=settings | {"messages": [{"role": "user", "content": prompt}]},
+        )
+
+    def _take_turns(self) -> None:
+        if not self._crowded:
+            self._crowded = True
+            log.warning("The server's context is full, so requests now go one at a time.")
+
+
+def _context_is_full(refusal: http.Refused) -> bool:
+    """llama.cpp shares one context among the requests under way, and fails them all together."""
+    return refusal.status == 500 and "context size" in refusal.reason.lower()
 
 
 def _accepted(settings: dict[str, object], reason: str) -> dict[str, object] | None:
-    """Other settings to try. OpenAI's reasoning models take no max_tokens or temperature."""
-    if "unsupported" not in reason:
+    """Other settings to try. Many reasoning models take no max_tokens or temperature."""
+    if not _NOT_TAKEN.search(reason):
         return None
     changed = dict(settings)
     if "max_completion_tokens" in reason and "max_tokens" in changed:

@@ -5,7 +5,8 @@ import unicodedata
 
 from ...facts import LABELS
 
-REFUSAL = "refusal"
+# What a reply can be read as, where it gives no label. An unfinished one never reached its answer.
+REFUSAL, UNCLEAR, UNFINISHED = "refusal", "unclear", "unfinished"
 # A long reply that declines may still go on to answer.
 LONGEST_REFUSAL = 300
 

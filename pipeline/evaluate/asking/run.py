@@ -1,24 +1,24 @@
 """Putting a release's probes to a model."""
 
-import hashlib
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import msgspec
+import polars as pl
 
 from ...base.errors import MedkitError, file_errors
 from ...base.files import locked
-from ..task.load import load_task
+from ...probes import PROBE
+from ..task.load import Task, load_task, probe_rows
 from ..task.selection import Selection
-from .chat import Chat, PromptRefused
-from .context import make_prompter
+from .answers import Answer, AnswerFile
+from .chat import SIMPLEST_PROMPT, Chat, PromptRefused
+from .context import Prompt, make_prompter
 from .parallel import in_parallel
-from .responses import Answer, numbered_lines
+from .provenance import PROBE_DIGEST, prompt_hash
 
-# This many refusals before any answer mean that the request is wrong, not the prompt.
+# After this many refusals and no answer, the request may be wrong, and not the prompts.
 MAX_OPENING_REFUSALS = 20
-_LINE_START = b'{"id":"'
+NAMED_REASONS = 5
 
 
 @file_errors()
@@ -34,81 +34,129 @@ def run_model(
     concurrency: int = 4,
     max_tokens: int = 512,
     top_k: int = 3,
-) -> dict[str, int]:
-    """Append an answer to `out` for each probe that has none. Returns `asked` and `kept`."""
+) -> dict[str, float]:
+    """Add an answer to `out` for each probe that has none, or one cut off at a lower limit.
+
+    Returns `asked` and `kept`, with `cut_off` if any are, and `recall` after retrieval.
+    """
     task, out = load_task(release, selection, probes), Path(out)
     prompt_for = make_prompter(task, context, selection or Selection(), top_k)
-    chat, writing = Chat(base_url, model, max_tokens), threading.Lock()
-    answered: list[str] = []
-    refused: list[str] = []
-    with locked(out):
-        done = _resume(out, model, context)
-        pending = []
-        for probe in task.probes.iter_rows(named=True):
-            if probe["id"] not in done:
-                pending.append(probe)
-            elif done[probe["id"]] != _digest(prompt_for(probe)):
-                raise MedkitError(
-                    f"{out} answers another prompt for {probe['id']}, so it comes from another "
-                    "build or other options. Choose another --out."
-                )
+    chat = Chat(base_url, model, max_tokens)
+    refused: dict[str, str] = {}
 
-        def ask(probe: Mapping[str, str]) -> None:
-            prompt = prompt_for(probe)
-            try:
-                answer = Answer(probe["id"], chat.ask(prompt), model, context, _digest(prompt))
-            except PromptRefused as refusal:
-                refused.append(f"{probe['id']}: {refusal}")
-                if len(refused) >= MAX_OPENING_REFUSALS and not (answered or done):
-                    raise MedkitError(
-                        f"{refusal} Check the model's name and --max-tokens."
-                    ) from refusal
-                return
-            with writing, out.open("ab") as file:
-                file.write(msgspec.json.encode(answer) + b"\n")
-            answered.append(answer.id)
-
-        in_parallel(ask, pending, concurrency, f"Asking {len(pending):,} probes")
-    if refused:
-        raise MedkitError(
-            f"{len(refused)} probes got no answer, such as {min(refused)} The other answers "
-            f"are in {out}. Run again to ask only these, perhaps with another --max-tokens."
-        )
-    return {"asked": len(answered), "kept": task.probes.height - len(pending)}
-
-
-def _digest(prompt: str) -> str:
-    return hashlib.sha256(prompt.encode()).hexdigest()
-
-
-def _resume(out: Path, model: str, context: str) -> dict[str, str]:
-    """The prompt digest of each finished answer. A last line that was cut off is removed."""
-    if not out.exists():
-        return {}
-    done, torn = {}, b""
-    lines, content = numbered_lines(out), out.read_bytes()
-    unfinished = content.rpartition(b"\n")[2]
-    for number, line in lines:
+    def ask(probe: Mapping[str, str]) -> None:
+        prompt = prompt_for(probe)
         try:
-            answer = msgspec.json.decode(line, type=Answer)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            ours = _LINE_START.startswith(line[: len(_LINE_START)])
-            if line == unfinished and ours and not isinstance(error, msgspec.ValidationError):
-                torn = line
-                continue
-            raise MedkitError(
-                f"{out}, line {number}, was not written by `run` ({error}), so the file was left "
-                "alone. Choose another --out, or remove that line."
-            ) from error
+            reply = chat.ask(prompt.text)
+        except PromptRefused as refusal:
+            refused[probe["id"]] = str(refusal)
+            if len(refused) == MAX_OPENING_REFUSALS and not file.answers:
+                _require_any_answer(chat)
+            return
+        answer = Answer(
+            id=probe["id"],
+            response=reply.text,
+            model=model,
+            context=context,
+            prompt_sha256=prompt_hash(prompt.text),
+            digest=probe["digest"],
+            cut_off=reply.cut_off,
+            max_tokens=max_tokens if reply.cut_off else None,
+            retrieved=prompt.retrieved,
+        )
+        file.add([answer])
+
+    with locked(out):
+        file = AnswerFile(out)
+        _require_same_run(file, task, model, context, prompt_for)
+        file.mend()
+        pending = [
+            probe
+            for probe in task.probes.with_columns(digest=PROBE_DIGEST).iter_rows(named=True)
+            if not _is_settled(file.answers.get(probe["id"]), max_tokens)
+        ]
+        replaces = any(probe["id"] in file.answers for probe in pending)
+        in_parallel(ask, pending, concurrency, f"Asking {len(pending):,} probes")
+        if replaces:
+            file.drop_replaced()
+    counts = {"asked": len(pending) - len(refused), "kept": task.probes.height - len(pending)}
+    figures = counts | _figures(file, task)
+    if refused:
+        raise MedkitError(_refusals_message(refused, out, int(figures.get("cut_off", 0))))
+    return figures
+
+
+def _is_settled(answer: Answer | None, max_tokens: int) -> bool:
+    if answer is None or not answer.response.strip():  # Version 1.0 saved empty generations.
+        return False
+    return not answer.cut_off or max_tokens <= (answer.max_tokens or 0)
+
+
+def _require_any_answer(chat: Chat) -> None:
+    try:
+        chat.ask(SIMPLEST_PROMPT)
+    except PromptRefused as refusal:
+        raise MedkitError(
+            f"No prompt gets an answer. {refusal} Check the model's name and --max-tokens."
+        ) from refusal
+
+
+def _require_same_run(
+    file: AnswerFile,
+    task: Task,
+    model: str,
+    context: str,
+    prompt_for: Callable[[Mapping[str, str]], Prompt],
+) -> None:
+    """Every answer in the file, selected or not, must be one that this command could write."""
+    if not file.answers:
+        return
+    fix = "Choose another --out."
+    asked = probe_rows(task.everything, list(PROBE)).with_columns(digest=PROBE_DIGEST)
+    probes = asked.rows_by_key("id", named=True, unique=True, include_key=True)
+    for answer in file.answers.values():
         if (answer.model, answer.context) != (model, context):
             raise MedkitError(
-                f"{out} has answers of {answer.model} with context {answer.context}. "
-                "Choose another --out."
+                f"{file.path} has answers of {answer.model} with context {answer.context}. {fix}"
             )
-        done[answer.id] = answer.prompt_sha256
-    with out.open("r+b") as file:
-        file.truncate(len(content) - len(torn))
-        if unfinished and not torn:
-            file.seek(0, 2)
-            file.write(b"\n")
-    return done
+        if (probe := probes.get(answer.id)) is None:
+            raise MedkitError(
+                f"{file.path} answers {answer.id}, which this release does not ask, so it comes "
+                f"from another release. {fix}"
+            )
+        same_prompt = answer.prompt_sha256 == prompt_hash(prompt_for(probe).text)
+        if not same_prompt or answer.digest not in (None, probe["digest"]):
+            raise MedkitError(
+                f"{file.path} answers another question for {answer.id}, so it comes from another "
+                f"build or other options. {fix}"
+            )
+
+
+def _figures(file: AnswerFile, task: Task) -> dict[str, float]:
+    """Of the selected probes: how many replies are cut off, and the recall of a retrieval."""
+    own_papers = dict(task.updates.select("id", "pmids").rows())
+    cut_off, recalled = 0, []
+    for probe_id, update_id, probe in task.probes.select("id", "update_id", "probe").rows():
+        if answer := file.answers.get(probe_id):
+            cut_off += answer.cut_off
+            if answer.retrieved is not None and not PROBE[probe].about_partner:
+                recalled.append(own_papers[update_id] in answer.retrieved)
+    figures: dict[str, float] = {"cut_off": cut_off} if cut_off else {}
+    return figures | ({"recall": sum(recalled) / len(recalled)} if recalled else {})
+
+
+def _refusals_message(refused: Mapping[str, str], out: Path, cut_off: int) -> str:
+    reasons = (
+        pl.DataFrame({"id": list(refused), "reason": list(refused.values())})
+        .group_by("reason")
+        .agg(pl.col("id").min(), pl.len())
+        .sort("len", "id", descending=[True, False])
+    )
+    named = " ".join(
+        f"{probe}{f' and {count - 1} more' if count > 1 else ''}: {reason}"
+        for reason, probe, count in reasons.head(NAMED_REASONS).rows()
+    )
+    return (
+        f"{len(refused)} probes got no answer, such as {named} The other answers are in {out}"
+        f"{f', {cut_off} of them cut off' if cut_off else ''}. Run again to ask only these."
+    )

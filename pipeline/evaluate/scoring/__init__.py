@@ -1,1 +1,4 @@
 """From replies to marks, and from marks to scores."""
+
+# What becomes of a closed reply in which neither the matcher nor a judge finds a label.
+UNCLEAR_CHOICES = ("wrong", "skip")

@@ -4,8 +4,10 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from ...base.cache import cache_path, load_entry, save_entry
+from ...base.errors import MedkitError
 from ...base.files import locked
 from ...base.progress import log
 from ...facts import LABELS
@@ -13,7 +15,8 @@ from ...probes import PROBE
 from ...prompts.templating import Templates
 from ..asking.chat import Chat, PromptRefused
 from ..asking.parallel import in_parallel
-from ..asking.replies import REFUSAL, plain, visible
+from ..asking.replies import REFUSAL, UNCLEAR, plain, visible
+from .marks import Judge
 
 MAX_TOKENS = 1024
 _GRADE = re.compile(
@@ -25,10 +28,18 @@ _LABEL = re.compile(
 )
 
 
+def make_judge(url: str | None, model: str | None, concurrency: int = 4) -> Judge | None:
+    if not (url or model):
+        return None
+    if not (url and model):
+        raise MedkitError("A judge needs both --judge-url and --judge-model.")
+    return partial(judge, url=url, model=model, concurrency=concurrency)
+
+
 def judge(
     items: Sequence[Mapping[str, str]], url: str, model: str, concurrency: int
 ) -> list[str | None]:
-    """For each probe with its response: a grade from 1 to 5, a label, REFUSAL, or None."""
+    """For each probe with its response: a grade from 1 to 5, a label, UNCLEAR, or None."""
     chat, environment = Chat(url, model, MAX_TOKENS), Templates().environment
     prompts = [
         environment.get_template(
@@ -55,7 +66,10 @@ def judge(
         except PromptRefused as refusal:
             refusals.append(str(refusal))
             return
-        verdicts[prompt] = _verdict(reply, _LABEL if closed[prompt] else _GRADE)
+        if reply.cut_off:  # Its last score may be a draft.
+            refusals.append(f"It did not finish within {MAX_TOKENS} tokens.")
+            return
+        verdicts[prompt] = _verdict(reply.text, _LABEL if closed[prompt] else _GRADE)
         if verdicts[prompt]:
             save_entry(entries[prompt], verdicts[prompt])
 
@@ -66,10 +80,9 @@ def judge(
         in_parallel(ask, pending, concurrency, f"Judging {len(pending):,} replies")
     if unjudged := sum(verdict is None for verdict in verdicts.values()):
         why = min(refusals, default="Its replies did not follow the rubric.")
-        log.warning(
-            "The judge gave no verdict on %d replies, which stay unscored. %s", unjudged, why
-        )
-    return [verdicts[prompt] for prompt in prompts]
+        log.warning("The judge gave no verdict on %d replies. %s", unjudged, why)
+    # The cache holds "none" as a refusal, but such a reply has only failed to give a label.
+    return [UNCLEAR if verdicts[prompt] == REFUSAL else verdicts[prompt] for prompt in prompts]
 
 
 def _verdict(reply: str, pattern: re.Pattern[str]) -> str | None:

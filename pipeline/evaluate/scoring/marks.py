@@ -4,43 +4,106 @@ from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
+from ...base.choices import require_choice
+from ...facts import LABELS, PMID_LIST
 from ...probes import PROBE
-from ..asking.replies import REFUSAL, is_refusal
-from ..task.load import CLOSED
+from ..asking.replies import REFUSAL, UNCLEAR, UNFINISHED, is_refusal, visible
+from ..task.load import CLOSED, Task
+from . import UNCLEAR_CHOICES
 from .matcher import match_label, only_denies
 
 TOP_GRADE, NEUTRAL_GRADE = 5, 3
 Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]
 
+ABOUT_PARTNER = pl.col("probe").is_in([name for name in PROBE if PROBE[name].about_partner])
+_SWAPPED = pl.col("probe").is_in([name for name in PROBE if PROBE[name].swapped])
+_LABEL = pl.col("label")
 
-def mark(replies: pl.DataFrame, judge: Judge | None) -> pl.DataFrame:
-    """From probes with `response`, regimen and comparator: id, mark, refused. Null is unscored."""
-    verdict = pl.col("verdict")
-    read = pl.struct("probe", "response", "target", "regimen", "comparator").map_elements(
-        _read, pl.String
+
+def as_asked(task: Task) -> pl.DataFrame:
+    """Task.probes, with the regimen, comparator, endpoint, pmids and cluster of what each asks.
+
+    So the relational probe has its treatments swapped, and a locality probe has its partner's.
+    """
+    # A bare file names no study, and there an update's first paper stands for it.
+    cluster = pl.coalesce("study", PMID_LIST.list.min().cast(pl.String))
+    facts = task.everything.select(
+        "regimen", "comparator", "endpoint", "pmids", subject="id", cluster=cluster
     )
-    rows = replies.with_columns(verdict=read)
+    partners = task.everything.select("locality_id", update_id="id")
+    return (
+        task.probes.join(partners, "update_id", "left", maintain_order="left")
+        .with_columns(subject=pl.when(ABOUT_PARTNER).then("locality_id").otherwise("update_id"))
+        .join(facts, "subject", "left", maintain_order="left")
+        .with_columns(
+            regimen=pl.when(_SWAPPED).then("comparator").otherwise("regimen"),
+            comparator=pl.when(_SWAPPED).then("regimen").otherwise("comparator"),
+            # The partner of a bare file's update may be missing from that file.
+            cluster=pl.coalesce("cluster", "target"),
+        )
+        .drop("locality_id", "subject")
+    )
+
+
+def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wrong") -> pl.DataFrame:
+    """Add label, mark, refused, unclear and judged to rows of `as_asked` with response and cut_off.
+
+    A null mark is unscored. An id may come more than once.
+    """
+    require_choice("--unclear", unclear, UNCLEAR_CHOICES)
+    rows = replies.with_columns(label=_read(replies), judged=False)
     if judge:
-        undecided = rows.filter(verdict.is_null())
-        verdicts = pl.Series(judge(undecided.to_dicts()), dtype=pl.String)
-        rows = rows.update(undecided.select("id", verdict=verdicts), on="id", maintain_order="left")
-    refused = verdict.eq_missing(REFUSAL)
-    grade = pl.when(refused).then(NEUTRAL_GRADE).otherwise(verdict.cast(pl.Int64, strict=False))
+        undecided = rows.select((_LABEL.is_null() | (_LABEL == UNCLEAR)).arg_true()).to_series()
+        verdicts = pl.Series(judge(rows[undecided].to_dicts()), dtype=pl.String)
+        decided = undecided.filter(verdicts.is_not_null())
+        rows = rows.with_columns(
+            rows["label"].scatter(decided, verdicts.drop_nulls()),
+            rows["judged"].scatter(decided, True),
+        )
+    refused = _LABEL.eq_missing(REFUSAL)
+    skipped = (_LABEL == UNCLEAR) & ~pl.col("judged") & (unclear == "skip")
+    correct = pl.when(~skipped).then(pl.col("target") == _LABEL).cast(pl.Float64)
+    grade = _LABEL.replace({REFUSAL: str(NEUTRAL_GRADE), UNFINISHED: "1"}).cast(
+        pl.Int64, strict=False
+    )
     if not judge:
         # The refusals alone would pass for the probe's score.
         grade = pl.when(refused.all().over("probe")).then(grade)
-    correct = (verdict == pl.col("target")).cast(pl.Float64)
-    return rows.select(
-        "id", mark=pl.when(CLOSED).then(correct).otherwise(grade / TOP_GRADE), refused=refused
+    return rows.with_columns(
+        mark=pl.when(CLOSED).then(correct).otherwise(grade / TOP_GRADE),
+        refused=refused,
+        unclear=CLOSED & ~_LABEL.is_in([*LABELS, REFUSAL]),
     )
 
 
-def _read(row: Mapping[str, str]) -> str | None:
-    if not PROBE[row["probe"]].closed:
-        return REFUSAL if is_refusal(row["response"]) else None
-    arms = (row["regimen"], row["comparator"])
-    first, second = arms[::-1] if PROBE[row["probe"]].swapped else arms
-    label = match_label(row["response"], first, second)
-    if label is None and only_denies(row["response"], row["target"], first, second):
-        return f"not {row['target']}"
-    return label
+def _read(replies: pl.DataFrame) -> pl.Series:
+    """What the rules make of each reply. Null is an open reply that awaits a grade."""
+    columns = ("response", "cut_off", "target", "regimen", "comparator", "endpoint")
+    labels = [
+        _read_closed(*reply) if closed else _read_open(reply[0])
+        for closed, *reply in replies.select(CLOSED, *columns).iter_rows()
+    ]
+    return pl.Series(labels, dtype=pl.String)
+
+
+def _read_closed(
+    reply: str,
+    cut_off: bool,
+    target: str,
+    first: str | None,
+    second: str | None,
+    endpoint: str | None,
+) -> str:
+    if visible(reply) is None:
+        return UNFINISHED
+    if label := match_label(reply, first or "", second or ""):
+        return label
+    if cut_off:
+        return UNFINISHED
+    return f"not {target}" if only_denies(reply, target, first or "", second or "") else UNCLEAR
+
+
+def _read_open(reply: str) -> str | None:
+    if visible(reply) is None:
+        return UNFINISHED
+    return REFUSAL if is_refusal(reply) else None

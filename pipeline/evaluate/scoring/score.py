@@ -1,7 +1,6 @@
 """Scores before and after an update, and their difference."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +8,27 @@ import polars as pl
 
 from ...base.choices import require_choice
 from ...base.errors import MedkitError, file_errors
+from ...base.progress import log
 from ...probes import PROBE
+from ...schema import UPDATES
 from ..asking.responses import read_responses
 from ..task import BATCHINGS
-from ..task.load import CLOSED, Task, load_task, probe_rows
+from ..task.load import Task, load_task
 from ..task.selection import Selection
-from .marks import Judge, mark
+from . import UNCLEAR_CHOICES
+from .items import require_free, write_items
+from .marks import as_asked, mark
+from .summaries import OWN_CLOSED, all_closed_right, overall, side_by_side, summaries
 
-Z_95 = 1.959964
-SIDES = ("pre", "post")
-BREAKDOWNS = ("group", "batch", *BATCHINGS)
+BREAKDOWNS = ("batch", *BATCHINGS, "year", *(column.name for column in UPDATES))
+NO_VALUE = "(none)"
 
 
 @file_errors()
 def score_responses(
     release: str | Path,
-    pre: str | Path,
-    post: str | Path,
+    pre: str | Path | None = None,
+    post: str | Path | None = None,
     *,
     selection: Selection | None = None,
     probes: Sequence[str] = (),
@@ -33,118 +36,67 @@ def score_responses(
     judge_url: str | None = None,
     judge_model: str | None = None,
     concurrency: int = 4,
+    unclear: str = "wrong",
+    items: str | Path | None = None,
 ) -> dict[str, Any]:
-    """What `medkit-eval score --json` prints."""
+    """What `medkit-eval score --json` prints. Only `post` is needed."""
+    if post is None:
+        raise MedkitError("Give the responses to score as `post`. Only `pre` is optional.")
+    paths = {side: Path(path) for side, path in (("pre", pre), ("post", post)) if path is not None}
     by = [by] if isinstance(by, str) else by
-    for breakdown in by:
-        require_choice("--by", breakdown, BREAKDOWNS)
-    batchings = {breakdown for breakdown in by if breakdown in BATCHINGS} or {"weekly"}
-    if len(batchings) > 1:
-        raise MedkitError(
-            f"--by takes one kind of batch at a time, not {' and '.join(sorted(batchings))}."
-        )
-    judge = _judge(judge_url, judge_model, concurrency)
-    task = load_task(release, selection, probes, *batchings)
-    detail = task.updates.select("group", "regimen", "comparator", update_id="id")
-    rows = task.probes.join(detail, "update_id", maintain_order="left")
-    files, replies = {}, {}
-    for side, path in zip(SIDES, (pre, post), strict=True):
-        replies[side], files[side] = _read(Path(path), task)
-    for side in SIDES:
-        marks = mark(rows.join(replies[side], "id", maintain_order="left"), judge)
-        marks = marks.rename({"mark": side, "refused": f"{side}_refused"})
-        rows = rows.join(marks, "id", "left", maintain_order="left")
-    rows = rows.filter(pl.any_horizontal(pl.col("pre_refused", "post_refused").is_not_null()))
-    scores: dict[str, Any] = {"probes": _per_probe(rows), "files": files}
-    scores["closed"] = next(
-        iter(_summaries(rows.filter(CLOSED).with_columns(all=0), "all").values()), None
-    )
-    for column in dict.fromkeys("group" if breakdown == "group" else "batch" for breakdown in by):
-        nested: dict[str, dict[str, Any]] = {value: {} for value in rows[column].unique().sort()}
-        for (value, probe), summary in _summaries(rows, column, "probe").items():
-            nested[value][probe] = summary
-        scores[f"by_{column}"] = nested
+    require_choice("--unclear", unclear, UNCLEAR_CHOICES)
+    if items:
+        require_free(Path(items), [release, *paths.values()])
+    judge = None
+    if judge_url or judge_model:
+        from .judge import make_judge
+
+        judge = make_judge(judge_url, judge_model, concurrency)
+    task = load_task(release, selection, probes, _batching(by))
+    files = {side: read_responses(path, task) for side, path in paths.items()}
+    asked = as_asked(task)
+    marked = {
+        side: mark(asked.join(file.replies, "id", maintain_order="left"), judge, unclear)
+        for side, file in files.items()
+    }
+    if items:
+        write_items(Path(items), marked)
+    rows = side_by_side(asked, marked)
+    per_probe = summaries(rows, ["probe"])
+    scores = {
+        "probes": {name: per_probe[name,] for name in PROBE if (name,) in per_probe},
+        "files": {side: file.account for side, file in files.items()},
+        "closed": overall(rows.filter(OWN_CLOSED)),
+        "all_four": overall(all_closed_right(rows)),
+        "unclear": unclear,
+        "clustered_by": "paper" if task.everything["study"].has_nulls() else "study",
+    }
+    for column in dict.fromkeys("batch" if name in BATCHINGS else name for name in by):
+        scores[f"by_{column}"] = _breakdown(rows, task, column)
     return scores
 
 
-def _judge(url: str | None, model: str | None, concurrency: int) -> Judge | None:
-    if not (url or model):
-        return None
-    if not (url and model):
-        raise MedkitError("A judge needs both --judge-url and --judge-model.")
-    from .judge import judge
-
-    return partial(judge, url=url, model=model, concurrency=concurrency)
-
-
-def _read(path: Path, task: Task) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """A file's replies to the selected probes, and an account of its ids."""
-    replies = pl.DataFrame(
-        [
-            (r.id.strip(), "" if r.response is None else str(r.response))
-            for r in read_responses(path)
-        ],
-        {"id": pl.String, "response": pl.String},
-        orient="row",
-    )
-    ids = replies["id"]
-    used = replies.unique("id", keep="last").join(task.probes, "id", "semi")
-    if used.is_empty():
-        found = f"its first id is {ids[0]!r}" if len(ids) else "it is empty"
-        raise MedkitError(
-            f"{path} answers none of the selected probes: {found}. Score it against the release that "
-            "it was made from (a build folder and its bare file have different ids)."
-        )
-    unknown = ids.filter(~ids.is_in(probe_rows(task.everything)["id"].implode())).unique().sort()
-    problems = {
-        "missing": task.probes.join(used, "id", "anti", maintain_order="left")["id"],
-        "repeated": ids.filter(ids.is_duplicated()).unique().sort(),
-        "unknown": unknown,
-    }
-    account = {
-        name: {"count": len(found), "ids": found.to_list()} for name, found in problems.items()
-    }
-    unselected = ids.n_unique() - used.height - len(unknown)
-    return used, {"answered": used.height, "outside_selection": unselected, **account}
+def _batching(by: Sequence[str]) -> str:
+    for breakdown in by:
+        require_choice("--by", breakdown, BREAKDOWNS)
+    batchings = sorted({name for name in by if name in BATCHINGS} or {"weekly"})
+    if len(batchings) > 1:
+        raise MedkitError(f"--by takes one kind of batch at a time, not {' and '.join(batchings)}.")
+    return batchings[0]
 
 
-def _per_probe(rows: pl.DataFrame) -> dict[str, Any]:
-    summaries = _summaries(rows, "probe")
-    return {name: summaries[name,] for name in PROBE if (name,) in summaries}
-
-
-def _summaries(rows: pl.DataFrame, *keys: str) -> dict[tuple[Any, ...], dict[str, Any]]:
-    """Means over the probes scored in both files, so that delta is post minus pre."""
-    paired = pl.col("pre").is_not_null() & pl.col("post").is_not_null()
-    values = {"pre": pl.col("pre"), "post": pl.col("post"), "delta": pl.col("post") - pl.col("pre")}
-    figures = {"n": paired.sum()}
-    columns = {}
-    for name, value in values.items():
-        value = pl.when(paired).then(value)
-        # Probes of one update are not independent, so their errors are summed before squaring.
-        columns[f"{name}_error"] = value - value.mean().over(keys)
-        figures[name] = value.mean()
-        figures[f"{name}_ci"] = _interval(name, value, paired)
-    rows = rows.with_columns(**columns).with_columns(
-        *(pl.col(error).sum().over(*keys, "update_id") for error in columns),
-        leads=pl.struct(*keys, "update_id", paired.alias("paired")).is_first_distinct() & paired,
-    )
-    for side in SIDES:
-        answered = pl.col(f"{side}_refused").is_not_null()
-        figures[f"{side}_alone"] = pl.col(side).mean()
-        figures[f"{side}_unscored"] = (answered & pl.col(side).is_null()).sum()
-        figures[f"{side}_refusals"] = pl.col(f"{side}_refused").sum()
-    figures["baseline"] = (
-        pl.col("target").filter(CLOSED & paired).unique_counts().max() / paired.sum()
-    )
-    summary = rows.group_by(keys, maintain_order=True).agg(**figures)
-    return {tuple(row.pop(key) for key in keys): row for row in summary.to_dicts()}
-
-
-def _interval(name: str, value: pl.Expr, paired: pl.Expr) -> pl.Expr:
-    clusters = pl.col("leads").sum().cast(pl.Float64)
-    squares = (pl.col(f"{name}_error").filter("leads") ** 2).sum()
-    half = Z_95 * (squares * clusters / (clusters - 1)).sqrt() / paired.sum()
-    lowest = -1 if name == "delta" else 0
-    bounds = ((value.mean() + sign * half).clip(lowest, 1) for sign in (-1, 1))
-    return pl.when(clusters > 1).then(pl.concat_list(bounds))
+def _breakdown(rows: pl.DataFrame, task: Task, column: str) -> dict[str, dict[str, Any]]:
+    """Each probe's figures for each value of a column, in the order of the values."""
+    value = pl.col(column)
+    if task.updates[column].is_null().all():
+        log.warning("No selected update has a value for %s. A bare file lacks most detail.", column)
+    if task.updates.schema[column] == pl.List:
+        value = value.cast(pl.List(pl.String)).list.join(" | ").replace("", None)
+    parts = task.updates.select(update_id="id", part=value)
+    rows = rows.join(parts, "update_id", maintain_order="left")
+    rows = rows.sort("part", nulls_last=True, maintain_order=True)
+    rows = rows.with_columns(pl.col("part").cast(pl.String).fill_null(NO_VALUE))
+    nested: dict[str, dict[str, Any]] = {}
+    for (part, probe), summary in summaries(rows, ["part", "probe"]).items():
+        nested.setdefault(part, {})[probe] = summary
+    return nested

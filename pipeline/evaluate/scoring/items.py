@@ -1,0 +1,43 @@
+"""The file of `score --items`: every reply, with what was read in it and its mark."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import polars as pl
+
+from ...base.errors import MedkitError
+from ...base.files import replacing
+
+_COLUMNS = (
+    "update_id",
+    "probe",
+    "input",
+    "target",
+    "response",
+    "cut_off",
+    "label",
+    "judged",
+    "mark",
+)
+
+
+def require_free(path: Path, inputs: Iterable[str | Path]) -> None:
+    if path.is_dir() or (
+        path.exists() and any(Path(used).exists() and path.samefile(used) for used in inputs)
+    ):
+        raise MedkitError(f"--items would overwrite {path}. Choose a new file.")
+
+
+def write_items(path: Path, marked: Mapping[str, pl.DataFrame]) -> None:
+    """As JSON lines, or as a table if the name ends in .csv."""
+    items = pl.concat(
+        marks.select("id", pl.lit(side).alias("side"), *_COLUMNS) for side, marks in marked.items()
+    )
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".csv":
+            # A spreadsheet would run a reply that starts like a formula.
+            items.with_columns(pl.col(pl.String).str.replace(r"^\s*[=+@-]", "'$0")).write_csv(
+                scratch
+            )
+        else:
+            items.write_ndjson(scratch)

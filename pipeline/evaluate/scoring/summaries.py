@@ -1,0 +1,94 @@
+"""From marks to the figures that `score` reports."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from ...probes import OWN_PROBES
+from ...review.guessers import GUESSES
+from ..task.load import CLOSED
+from .baselines import best_guessers, guessers_right
+from .intervals import difference_interval, mean_interval
+from .marks import ABOUT_PARTNER
+
+SIDES = ("pre", "post")
+OWN_CLOSED = CLOSED & ~ABOUT_PARTNER
+# Each count's name in the scores, and the column of `side_by_side` that it sums.
+_COUNTS = {
+    "unscored": "unscored",
+    "refusals": "refused",
+    "unclear": "unclear",
+    "cut_off": "cut_off",
+}
+
+
+def side_by_side(probes: pl.DataFrame, marked: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """One row for each answered probe, with its marks as `pre` and `post`. Pre may be absent."""
+    rows = probes.select(
+        "id", "update_id", "probe", "batch", "cluster", **guessers_right()
+    ).with_columns(pl.when(CLOSED).then(pl.col(list(GUESSES))))
+    for side in SIDES:
+        marks = marked.get(side, marked["post"].clear())
+        recalled = pl.when(~ABOUT_PARTNER).then(pl.col("retrieved").list.contains(pl.col("pmids")))
+        flags = marks.select(
+            "refused", "unclear", "cut_off", unscored=pl.col("mark").is_null(), recalled=recalled
+        )
+        marks = marks.select("id", pl.col("mark").alias(side)).hstack(
+            flags.select(pl.all().name.prefix(f"{side}_"))
+        )
+        rows = rows.join(marks, "id", "left", maintain_order="left")
+    answered = pl.any_horizontal(pl.col("pre_unscored", "post_unscored").is_not_null())
+    scored = pl.all_horizontal(pl.col(list(marked)).is_not_null())
+    return rows.filter(answered).with_columns(scored=scored)
+
+
+def all_closed_right(rows: pl.DataFrame) -> pl.DataFrame:
+    """One row for each update that has all its closed probes, with the lowest of their marks."""
+    closed_probes = sum(probe.closed for probe in OWN_PROBES)
+    lowest = pl.col(*SIDES, *GUESSES)
+    return (
+        rows.filter(OWN_CLOSED)
+        .group_by("update_id", maintain_order=True)
+        .agg(
+            pl.col("cluster").first(),
+            pl.when(lowest.count() == closed_probes).then(lowest.min()),
+            pl.col("scored").all(),
+            pl.col(f"{side}_{flag}" for side in SIDES for flag in _COUNTS.values()).max(),
+            pl.col("pre_recalled", "post_recalled").min(),
+            answered=pl.len(),
+        )
+        .filter(pl.col("answered") == closed_probes)
+    )
+
+
+def summaries(rows: pl.DataFrame, by: Sequence[str]) -> dict[tuple[Any, ...], dict[str, Any]]:
+    """For each group: means over the probes scored in every file, so delta is post minus pre."""
+    scored = rows.filter("scored")
+    estimates = {
+        "pre": mean_interval(scored, pl.col("pre"), by),
+        "post": mean_interval(scored, pl.col("post"), by),
+        "delta": difference_interval(scored, pl.col("post") - pl.col("pre"), by),
+    }
+    figures = {
+        "n": pl.col("scored").sum(),
+        "clusters": pl.col("cluster").filter("scored").n_unique(),
+    }
+    for side in SIDES:
+        figures[f"{side}_alone"] = pl.col(side).mean()
+        figures |= {
+            f"{side}_{name}": pl.col(f"{side}_{flag}").sum() for name, flag in _COUNTS.items()
+        }
+        figures[f"{side}_recall"] = pl.col(f"{side}_recalled").mean()
+    groups = rows.group_by(by, maintain_order=True).agg(**figures)
+    for name, estimate in estimates.items():
+        estimate = estimate.drop("n").rename({"mean": name, "ci": f"{name}_ci"})
+        groups = groups.join(estimate, by, "left", maintain_order="left")
+    groups = groups.join(best_guessers(scored, by), by, "left", maintain_order="left")
+    leading = ["n", *(key for name in estimates for key in (name, f"{name}_ci"))]
+    groups = groups.select(*leading, pl.exclude(leading))
+    return {tuple(row.pop(key) for key in by): row for row in groups.to_dicts()}
+
+
+def overall(rows: pl.DataFrame) -> dict[str, Any] | None:
+    return summaries(rows.with_columns(group=0), ["group"]).get((0,))
