@@ -28,6 +28,9 @@ GROUND_TRUTH = pl.format(
     pl.format(" [endpoint: {}]", _endpoint).fill_null(""),
 )
 FACT_COLUMNS = ("regimen", "comparator", "condition", "context", "endpoint", "answer")
+ARMS = ("regimen", "comparator")
+# How HemOnc says that an arm, or each member of a list, has no dose or schedule to name.
+NO_MODIFIER = r"(?i)^((none|not applicable)\|?)+$"
 PAIR = ("first", "second")
 # What a closed probe asks. Two answers to it are a conflict.
 QUESTION = ("condition", "context", ENDPOINT_KEY, "regimen", "comparator")
@@ -64,7 +67,10 @@ def face(frame: pl.DataFrame, regimen: pl.Expr) -> pl.DataFrame:
         "comparator": pl.col("regimen"),
         "regimen_modifier": pl.col("comparator_modifier"),
         "comparator_modifier": pl.col("regimen_modifier"),
+        "regimen_members": pl.col("comparator_members"),
+        "comparator_members": pl.col("regimen_members"),
         "answer": inverse(pl.col("answer")),
+        "earlier_answer": inverse(pl.col("earlier_answer")),
     }
     return frame.with_columns(
         _unless_turned(turned, pl.col(name), opposite).alias(name)

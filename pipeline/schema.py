@@ -102,7 +102,9 @@ UPDATES = (
     Column("latest_evidence_date", "Day of the latest paper in the evidence"),
     Column("title_only", "Whether no paper in the evidence has an abstract's length", pl.Boolean),
     Column("retracted_pmids", "Papers in the evidence known to be retracted", pl.List(pl.Int64)),
-    Column("erratum_basis", "What the erratum rests on: numbers or abstract", optional=True),
+    Column(
+        "erratum_basis", "What the erratum rests on: numbers, abstract or recall", optional=True
+    ),
     Column("favoured_arm", "The treatment that a trend favours", optional=True),
     Column("earlier_answer", "The answer of an earlier report, if it was another", optional=True),
     Column("regimen_members", "The members of a pooled regimen", pl.List(pl.String), optional=True),

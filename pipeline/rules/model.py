@@ -12,7 +12,7 @@ from ..base.manifest import RulesEntry
 from ..base.settings import convert, read_toml
 
 BUILT_IN = ("paper", "corrected")
-_SHARED = ("grammar", "polarity", "groups")
+_SHARED = ("grammar", "polarity", "groups", "contexts", "stages")
 
 Label = Literal["superior", "inferior", "no difference"]
 Text = Annotated[str, Meta(pattern=r"\w")]
@@ -32,6 +32,18 @@ class Switches(Strict, frozen=True):
     split_pooled_arms: bool
     one_update_per_pair: bool
     keep_agreeing_duplicates: bool
+    trends_are_no_difference: bool
+    reject_reversed_wording: bool
+    latest_report_stands: bool
+    biomarker_in_condition: bool
+    modifiers_in_names: bool
+    merge_pooled_arms: bool
+    merge_contexts: bool
+    tidy_stages: bool
+
+    def __post_init__(self) -> None:
+        if self.split_pooled_arms and self.merge_pooled_arms:
+            raise ValueError("`split_pooled_arms` and `merge_pooled_arms` cannot both be true")
 
 
 class Opening(Strict, frozen=True):
@@ -64,6 +76,14 @@ class Group(Strict, frozen=True):
     diseases: tuple[Text, ...] = ()
 
 
+class Misfit(Strict, frozen=True):
+    """Endpoints that cannot be measured in these contexts, so their rows are rejected."""
+
+    endpoints: list[Text]
+    contexts: list[Text]
+    reason: Text
+
+
 class Erratum(Strict, frozen=True):
     """Overrules the rows of a study that have all of the given values, in either direction."""
 
@@ -71,6 +91,7 @@ class Erratum(Strict, frozen=True):
     reason: Text
     answer: Label | None = None  # of `regimen` against the other arm
     drop: bool = False
+    basis: Literal["numbers", "abstract", "recall"] | None = None
     regimen: Text | None = None
     comparator: Text | None = None
     condition: Text | None = None
@@ -102,6 +123,12 @@ class Rules(Strict, frozen=True):
     openings: tuple[Opening, ...] = ()
     placeholder_names: tuple[Text, ...] = ()
     placeholder_stages: tuple[Text, ...] = ()
+    placeholder_endpoints: tuple[Text, ...] = ()
+    endpoint_names: dict[Text, Text] = {}
+    stage_names: dict[Text, str] = {}
+    contexts: tuple[Text, ...] = ()
+    procedures: tuple[Text, ...] = ()
+    misfits: tuple[Misfit, ...] = ()
     errata: tuple[Erratum, ...] = ()
 
 
@@ -131,6 +158,9 @@ def load_rules(spec: str | Path) -> RuleSet:
             f'{path} must start with extends = "paper" or extends = "corrected". '
             f"It has {base or 'no such key'}, and the keys: {', '.join(own) or 'none'}."
         )
+    if isinstance(switches := own.get("switches"), dict) and "split_pooled_arms" in switches:
+        # It chooses between a list as one name and a comparison for each member.
+        switches.setdefault("merge_pooled_arms", False)
     rules = convert(path, _merge(own, _built_in(base)), Rules)
     return RuleSet(rules, path.stem, base, sha256(path), rules.errata[: len(own.get("errata", ()))])
 
@@ -141,13 +171,15 @@ def _read(name: str) -> dict[str, Any]:
 
 
 def _built_in(name: str) -> dict[str, Any]:
-    return {key: value for part in (name, *_SHARED) for key, value in _read(part).items()}
+    parts = (name, *_SHARED, *(["errata"] if name == "corrected" else []))
+    return {key: value for part in parts for key, value in _read(part).items()}
 
 
 def _merge(own: Any, base: Any) -> Any:
     """The user's entries go first, and the first entry that fits always wins."""
     if isinstance(own, dict) and isinstance(base, dict):
-        return base | {key: _merge(value, base.get(key)) for key, value in own.items()}
+        merged = {key: _merge(value, base.get(key)) for key, value in own.items()}
+        return merged | {key: value for key, value in base.items() if key not in own}
     if isinstance(own, list) and isinstance(base, list):
         return own + base
     return own

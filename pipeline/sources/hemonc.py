@@ -156,7 +156,9 @@ def _results(path: Path) -> pl.DataFrame:
     )
     return (
         frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-        .with_columns(numbers.str.replace(",", ".").cast(pl.Float64, strict=False))
+        .with_columns(
+            numbers.str.strip_suffix("%").str.replace(",", ".").cast(pl.Float64, strict=False)
+        )
         .with_columns(pl.when(numbers.is_finite()).then(numbers))
     )
 

@@ -24,11 +24,40 @@ def list_studies(
 
 def _listed(cancer_stages: pl.DataFrame, lookup: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     name = pl.col("cancer_stage")
+    standard = name.replace(lookup["stage_raw"], lookup["stage_std"])
+    if rules.switches.tidy_stages:
+        cancer_stages = _tidy(cancer_stages.unique(), standard, rules)
+    else:
+        cancer_stages = cancer_stages.with_columns(standard)
     return (
-        cancer_stages.with_columns(name.replace(lookup["stage_raw"], lookup["stage_std"]))
-        .remove(is_one_of(name, rules.placeholder_stages))
+        cancer_stages.remove(is_one_of(name, rules.placeholder_stages))
         .unique()
         .sort(*STUDY, name)
         .group_by(STUDY)
         .agg(cancer_stages=name.str.join(", "))
     )
+
+
+def _tidy(cancer_stages: pl.DataFrame, standard: pl.Expr, rules: Rules) -> pl.DataFrame:
+    """One row for each alternative, in one spelling."""
+    name = pl.col("cancer_stage")
+    table = {source.lower(): tidy for source, tidy in reversed(rules.stage_names.items())}
+    listed = name.str.to_lowercase().replace_strict(table, default=None, return_dtype=pl.String)
+    # "(Recurrent OR Metastatic) AND not curable" would lose its sense in parts.
+    alternatives = (
+        pl.when(name.str.contains(r" AND |\([^()]* OR "))
+        .then(name.str.replace_many({" OR ": " or ", " AND ": " and "}))
+        .otherwise(name.str.replace_all(" OR ", "|", literal=True))
+    )
+    for respelt in (
+        pl.coalesce(listed, alternatives),
+        pl.coalesce(listed, standard),
+        pl.coalesce(listed, alternatives),
+    ):
+        cancer_stages = (
+            cancer_stages.with_columns(cancer_stage=respelt.str.split("|"))
+            .explode("cancer_stage")
+            .with_columns(name.str.strip_chars())
+        )
+    capitalised = name.str.head(1).str.to_uppercase() + name.str.slice(1)
+    return cancer_stages.filter(name != "").with_columns(capitalised)

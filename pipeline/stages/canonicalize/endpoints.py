@@ -1,12 +1,11 @@
-"""Part of canonicalization: which of a comparison's endpoints stands for it."""
-
-from collections.abc import Sequence
+"""Which of a comparison's endpoints stands for it."""
 
 import polars as pl
 
-from ..facts import NAMED_ENDPOINT, PAIR
-from ..rules.model import Rules
-from .result import Sieve
+from ...facts import NAMED_ENDPOINT, PAIR
+from ...rules.model import Rules
+from ...rules.phrases import rank_in
+from ..result import Sieve
 
 OUTRANKED = "another result of this comparison ranks higher"
 CONTRADICTED = "equally ranked rows contradict each other"
@@ -26,25 +25,21 @@ CONTENT = (
     "part",
 )
 _SETTING = ("study", "disease", "context")
+_QUESTION = (*_SETTING, "population")
 
 
 def choose_endpoints(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     rows = rows.with_columns(
-        type_rank=_rank("endpoint_type", rules.endpoint_types),
-        endpoint_rank=_rank("endpoint", rules.endpoints),
+        type_rank=rank_in("endpoint_type", rules.endpoint_types),
+        endpoint_rank=rank_in("endpoint", rules.endpoints),
     )
     choose = _best_per_pair if rules.switches.one_update_per_pair else _best_per_direction
     return choose(rows, sieve).drop("type_rank", "endpoint_rank")
 
 
-def _rank(column: str, best_first: Sequence[str]) -> pl.Expr:
-    ranks = {name: best_first.index(name) for name in best_first}
-    return pl.col(column).replace_strict(ranks, default=len(best_first))
-
-
 def _best_per_direction(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     rows = rows.sort("type_rank", "endpoint_rank", *CONTENT, nulls_last=True)
-    best = pl.struct(*_SETTING, "regimen", "comparator").is_first_distinct()
+    best = pl.struct(*_QUESTION, "regimen", "comparator").is_first_distinct()
     return sieve.drop(rows, {OUTRANKED: ~best})
 
 
@@ -55,7 +50,7 @@ def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     rows = rows.sort(*order, "source_row", "part", nulls_last=True)
     # A comparison goes by the number of its best row.
     rows = rows.with_row_index("comparison").with_columns(
-        pl.col("comparison").first().over(*_SETTING, *PAIR)
+        pl.col("comparison").first().over(*_QUESTION, *PAIR)
     )
 
     def best(column: str) -> pl.Expr:
@@ -70,6 +65,15 @@ def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
         endpoint=best("endpoint"),
         endpoint_type=best("endpoint_type"),
     )
+    # Each biomarker has an update of its own, unless a better result is for all patients.
+    # One for all patients in turn needs the best endpoint of all, since it may just lack its tag.
+    everyone, place = pl.col("population").is_null(), pl.col("comparison")
+    best_of_all = place.min().over(*_SETTING, *PAIR)
+    best_for_everyone = pl.when(everyone).then(place).min().over(*_SETTING, *PAIR)
+    outranked = pl.when(everyone).then(best_of_all).otherwise(best_for_everyone) < place
     disputed = (pl.col("top") & ~pl.col("agrees")).any().over("comparison")
-    reasons = {CONTRADICTED: disputed & pl.col("top"), OUTRANKED: disputed | ~pl.col("agrees")}
+    reasons = {
+        CONTRADICTED: disputed & pl.col("top"),
+        OUTRANKED: disputed | outranked | ~pl.col("agrees"),
+    }
     return sieve.drop(rows, reasons).drop("comparison", "top", "agrees")

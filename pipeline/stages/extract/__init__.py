@@ -1,0 +1,48 @@
+"""Stage 1: from results records to labelled comparisons. A row is one directed comparison."""
+
+import polars as pl
+
+from ...facts import ARMS, LABELS
+from ...rules.model import Rules, RuleSet
+from ...rules.outcomes import with_reading
+from ...rules.phrases import is_one_of
+from ..result import Result, Sieve
+from .arms import with_arms
+from .errata import apply_errata
+from .labels import drop_doubtful, with_label
+
+NEEDED = {
+    "study": "study",
+    "disease": "condition",
+    "regimen": "regimen",
+    "comparator": "comparator",
+    "efficacy": "outcome text",
+    "context": "context",
+}
+
+
+def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleSet) -> Result:
+    rules, sieve = rule_set.rules, Sieve()
+    rows = sieve.drop(results, {f"no {name}": pl.col(c).is_null() for c, name in NEEDED.items()})
+    rows = with_label(with_reading(rows, rules), outcome_lookup, rules)
+    # An erratum may use HemOnc's words or an update's, so both are kept until it is applied.
+    rows = rows.with_columns(pl.col(*ARMS, "endpoint").name.prefix("source_"))
+    rows = with_arms(_tidy_endpoints(rows, rules), rules, sieve)
+    rows, notes = apply_errata(rows, rule_set, sieve)
+    rows = sieve.drop(
+        rows.drop("source_regimen", "source_comparator", "source_endpoint"),
+        {
+            "outcome text gives no label": pl.col("answer").is_null(),
+            "outcome lookup gives an unknown label": ~pl.col("answer").is_in(LABELS),
+        },
+    )
+    rows = drop_doubtful(rows, rules, sieve)
+    return sieve.result(
+        rows.with_columns(part=pl.int_range(1, pl.len() + 1).over("source_row")), *notes
+    )
+
+
+def _tidy_endpoints(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    endpoint = pl.col("endpoint")
+    named = ~is_one_of(endpoint, rules.placeholder_endpoints)
+    return rows.with_columns(pl.when(named).then(endpoint.replace(rules.endpoint_names)))
