@@ -71,7 +71,16 @@ def test_probe_ids_are_unique_and_stable_in_a_bare_file(sample):
     )
     probes = lines(first)
     assert probes == lines(second)
-    assert list(probes[0]) == ["id", "update_id", "probe", "input", "target", "date", "batch"]
+    assert list(probes[0]) == [
+        "id",
+        "update_id",
+        "probe",
+        "input",
+        "target",
+        "date",
+        "batch",
+        "digest",
+    ]
     assert len({probe["id"] for probe in probes}) == 7 * table.height
     assert [probe["probe"] for probe in probes[:7]] == [probe.name for probe in PROBES]
     pl.concat([table, table.head(1)]).write_parquet("repeated.parquet")

@@ -9,7 +9,7 @@ import typer
 
 import medkit_build as api
 
-from ...evaluate.task import BATCHINGS, CONFLICT_CHOICES
+from ...evaluate.task import BATCHINGS, CONFLICT_CHOICES, DATE_COLUMNS
 from ...probes import PROBE
 from ..console import one_of
 
@@ -29,15 +29,43 @@ def _selection(
     until: Annotated[
         str | None, typer.Option(metavar="DATE", help="Only updates up to this day.")
     ] = None,
+    dates: Annotated[
+        str | None,
+        typer.Option(
+            metavar=one_of(DATE_COLUMNS),
+            help="Which of its papers dates an update: the first (the default), the one that "
+            "reports its result, or the latest.",
+        ),
+    ] = None,
     strict_dates: Annotated[
-        bool,
-        typer.Option("--strict-dates", help="Cut on each update's latest evidence, where known."),
+        bool, typer.Option("--strict-dates", help="The same as --dates latest.")
     ] = False,
+    # A list, because the parser would otherwise drop all but the last of a repeated option.
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SQL",
+            help='Only updates that meet this condition, such as "fold < 8". Repeat for more.',
+        ),
+    ] = None,
     conflicts: Annotated[
         str, typer.Option(metavar=one_of(CONFLICT_CHOICES), help="Which flagged updates to keep.")
     ] = "all",
 ) -> "api.Selection":
-    return api.Selection(since=since, until=until, strict_dates=strict_dates, conflicts=conflicts)
+    return api.Selection(
+        since=since,
+        until=until,
+        dates=dates,
+        strict_dates=strict_dates,
+        where=_all_of(where) if where else None,
+        conflicts=conflicts,
+    )
+
+
+def _all_of(conditions: list[str]) -> str:
+    if len(conditions) == 1:
+        return conditions[0]
+    return " and ".join(f"({condition})" for condition in conditions)
 
 
 def with_selection(command: Callable[..., None]) -> Callable[..., None]:

@@ -12,6 +12,7 @@ from ...base.errors import file_errors
 from ...base.files import replacing, write_json
 from ...facts import LABELS
 from ...probes import PROBE
+from ..asking.provenance import PROBE_DIGEST
 from ..task.load import CLOSED, Task, load_task
 from ..task.selection import Selection
 from . import FORMATS
@@ -26,7 +27,7 @@ def _write_lines(rows: pl.DataFrame, path: Path) -> Path:
 
 
 def write_probes(task: Task, out: Path) -> list[Path]:
-    return [_write_lines(task.probes, out / "probes.jsonl")]
+    return [_write_lines(task.probes.with_columns(digest=PROBE_DIGEST), out / "probes.jsonl")]
 
 
 def write_inspect(task: Task, out: Path) -> list[Path]:

@@ -9,3 +9,5 @@ CALENDARS = {
 }
 BATCHINGS = (*CALENDARS, "publication")
 CONFLICT_CHOICES = ("all", "latest", "none")
+# The column that each choice of `--dates` reads. Where it is empty, `date` stands in.
+DATE_COLUMNS = {"first": "date", "result": "result_date", "latest": "latest_evidence_date"}

@@ -8,8 +8,7 @@ import polars as pl
 
 from ...base.choices import require_choice
 from ...probes import LOCALITY_CLOSED, PROBE, PROBES
-from ...release.read import read_release
-from .batches import all_rows, selected_rows
+from .batches import read_rows
 from .selection import Selection
 
 CLOSED = pl.col("probe").is_in([probe.name for probe in PROBE.values() if probe.closed])
@@ -21,7 +20,7 @@ class Task:
 
     everything: pl.DataFrame
     updates: pl.DataFrame
-    probes: pl.DataFrame  # id, update_id, probe, input, target, date, batch
+    probes: pl.DataFrame  # id, update_id, probe, input, target, date (the effective one), batch
 
 
 def load_task(
@@ -30,8 +29,9 @@ def load_task(
     probes = [probes] if isinstance(probes, str) else probes
     for name in probes:
         require_choice("--probe", name, tuple(PROBE))
-    everything = _with_partner_probe(all_rows(read_release(release), by))
-    updates = selected_rows(everything, selection)
+    everything, updates = read_rows(release, selection, by)
+    updates = _with_partner_probe(updates, everything)
+    everything = _with_partner_probe(everything, everything)
     return Task(everything, updates, probe_rows(updates, probes))
 
 
@@ -44,7 +44,7 @@ def probe_rows(updates: pl.DataFrame, names: Sequence[str] = ()) -> pl.DataFrame
             probe=pl.lit(probe.name),
             input=probe.question,
             target=probe.target,
-            date="date",
+            date="effective_date",
             batch="batch",
             order=pl.int_range(pl.len()) * len(PROBE) + position,
         )
@@ -54,9 +54,9 @@ def probe_rows(updates: pl.DataFrame, names: Sequence[str] = ()) -> pl.DataFrame
     return rows.drop_nulls(["input", "target"]).sort("order").drop("order")
 
 
-def _with_partner_probe(rows: pl.DataFrame) -> pl.DataFrame:
+def _with_partner_probe(rows: pl.DataFrame, everything: pl.DataFrame) -> pl.DataFrame:
     borrowed = PROBE["update"]
-    partners = rows.select(
+    partners = everything.select(
         pl.col(borrowed.question).alias(LOCALITY_CLOSED.question),
         pl.col(borrowed.target).alias(LOCALITY_CLOSED.target),
         locality_id="id",
