@@ -1,5 +1,6 @@
 """The results of medkit-build, as text for people."""
 
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from .console import percent, table
 
 Data = Mapping[str, Any]
 LISTED = 10
+WIDTH = 100
 
 
 def _some(rows: Sequence[Any], line: Callable[[Any], str], rest: str) -> Iterator[str]:
@@ -83,15 +85,18 @@ def diff_lines(diff: Data) -> Iterator[str]:
         yield "No differences."
 
 
+def _finding(finding: Data) -> str:
+    return f"- {finding['id'] or '(no update)'} {finding['study']}: {finding['detail']}"
+
+
 def audit_lines(audit: Data) -> Iterator[str]:
     yield f"{audit['updates']} updates\n"
     for check in audit["checks"].values():
         count = "not checked" if check["count"] is None else check["count"]
         yield f"{check['title']}: {count}" + (f" ({check['note']})" if check["note"] else "")
-        yield from _some(
-            check["findings"], "{0[id]} {0[study]}: {0[detail]}".format, "--json lists all"
-        )
-    yield ""
+        yield textwrap.fill(check["meaning"], WIDTH, initial_indent="  ", subsequent_indent="  ")
+        yield from _some(check["findings"], _finding, "--json lists all")
+        yield ""
     yield table(
         {
             "guesser": name,

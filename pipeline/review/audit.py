@@ -5,28 +5,15 @@ from typing import Any
 
 import polars as pl
 
+from ..facts import with_pair
 from ..release.read import SORTED_PMIDS, read_part, read_release
-from ..rules.model import load_rules
-from ..rules.polarity import with_polarity
-from . import label_checks as labels
-from . import structure_checks as structure
+from .audited import Audited
+from .checks import CHECKS
 from .guessers import guesser_scores
 
-TITLES = {
-    "polarity": "Labels against their endpoint's polarity",
-    "estimate": "Labels against their own effect estimate",
-    "other_endpoints": "Labels against the same pair's other endpoints",
-    "unknown_polarity": "Winners on an endpoint of unknown polarity",
-    "list_names": "Lists as treatment names",
-    "placeholder_names": "Placeholders as treatments or stages",
-    "unflagged_conflicts": "Conflicts without a flag",
-    "several_contexts": "One result under several contexts",
-    "overused_locality": "Overused locality probes",
-    "leaking_locality": "Locality probes that are not independent",
-    "late_evidence": "Evidence over a year later than the date",
-    "retracted_evidence": "Retracted evidence",
-    "title_only": "Evidence no longer than a title",
-}
+_FINDING = pl.DataFrame(
+    schema={"id": pl.String, "study": pl.String, "detail": pl.String, "turned": pl.Boolean}
+)
 
 
 def audit_release(release: str | Path) -> dict[str, Any]:
@@ -34,66 +21,64 @@ def audit_release(release: str | Path) -> dict[str, Any]:
     read = read_release(release)
     updates = read.updates.with_columns(read.table["locality_ground_truth"])
     if read.folder is None:
-        return audit(updates, None, None)
+        return audit(updates.with_columns(study=SORTED_PMIDS))
     staging = read.folder / "staging"
-    return audit(updates, read_part(staging, "extract"), read_part(staging, "documents"))
+    return audit(
+        updates, *(read_part(staging, name) for name in ("extract", "documents", "results"))
+    )
 
 
 def audit(
-    updates: pl.DataFrame, comparisons: pl.DataFrame | None, documents: pl.DataFrame | None
+    updates: pl.DataFrame,
+    comparisons: pl.DataFrame | None = None,
+    documents: pl.DataFrame | None = None,
+    results: pl.DataFrame | None = None,
 ) -> dict[str, Any]:
-    """`comparisons` and `documents` are a build's, and None for a bare file."""
-    rules = load_rules("corrected").rules
-    findings: dict[str, pl.DataFrame] = {}
-    notes = {}
-    if comparisons is None:
-        unknown = dict.fromkeys(("subject", "claim", "endpoint_class"), pl.lit(None, pl.String))
-        comparisons = updates = with_polarity(
-            updates.with_columns(study=SORTED_PMIDS, **unknown), rules
-        )
-        findings["polarity"] = labels.maybe_against_polarity(updates)
-        notes["polarity"] = "Suspects only: a bare file lacks the source's words"
-        notes |= dict.fromkeys(
-            ("estimate", "late_evidence", "retracted_evidence"), "Needs a build folder"
-        )
-    else:
-        support = labels.supporting_rows(updates, comparisons)
-        findings["polarity"] = labels.against_polarity(support)
-        findings["estimate"] = labels.against_estimate(support)
-        findings["late_evidence"] = structure.late_evidence(updates)
-        comparisons = comparisons.with_columns(
-            answer=pl.when(pl.col("erratum").is_null()).then("reading").fill_null(pl.col("answer"))
-        )
-    if documents is not None:
-        status = documents.drop_nulls("length")["retracted"]
-        if status.count():
-            findings["retracted_evidence"] = structure.retracted_evidence(updates)
-        if status.has_nulls():
-            notes["retracted_evidence"] = (
-                f"Unknown for {status.null_count()} documents that came with the snapshot; "
-                "--refresh-evidence asks PubMed"
-            )
-    findings |= {
-        "other_endpoints": labels.against_other_endpoints(updates, comparisons),
-        "unknown_polarity": labels.unknown_polarity(updates),
-        "list_names": structure.lists_as_names(updates),
-        "placeholder_names": structure.placeholders_as_names(updates, rules),
-        "unflagged_conflicts": structure.unflagged_conflicts(updates),
-        "several_contexts": structure.several_contexts(updates),
-        "overused_locality": structure.overused_locality(updates),
-        "leaking_locality": structure.leaking_locality(updates),
-        "title_only": structure.title_only(updates),
-    }
-    checks = {
-        name: {"title": title, "note": notes.get(name), **_listed(findings.get(name), updates)}
-        for name, title in TITLES.items()
-    }
+    """All tables but `updates` are a build's, and None for a bare file."""
+    audited = Audited(with_pair(updates), comparisons, documents, results)
+    checks = {}
+    for name, check in CHECKS.items():
+        can_run, note = _standing(name, audited)
+        findings = _listed(check.find(audited), updates) if can_run else []
+        checks[name] = {
+            "title": check.title,
+            "meaning": check.meaning,
+            "note": note,
+            "count": len(findings) if can_run else None,
+            "findings": findings,
+        }
     return {"updates": updates.height, "checks": checks, "guessers": guesser_scores(updates)}
 
 
-def _listed(found: pl.DataFrame | None, updates: pl.DataFrame) -> dict[str, Any]:
-    if found is None:
-        return {"count": None, "findings": []}
-    first = found.group_by("id").agg(pl.col("detail").min())
-    rows = updates.select("id", "study").join(first, "id").sort("study", "id")
-    return {"count": rows.height, "findings": rows.to_dicts()}
+def _standing(name: str, audited: Audited) -> tuple[bool, str | None]:
+    """Whether the check can run on this release, and what a reader must know about its count."""
+    is_bare, needs = audited.comparisons is None, CHECKS[name].needs
+    if needs and is_bare:
+        return False, "Needs a build folder"
+    if name == "polarity" and is_bare:
+        return True, "Suspects only: a bare file lacks the source's words"
+    if name == "retracted_evidence" and audited.documents is not None:
+        status = audited.documents.drop_nulls("length")["retracted"]
+        unknown = (
+            f"Unknown for {status.null_count()} documents that came with the snapshot; "
+            "--refresh-evidence asks PubMed"
+        )
+        return status.count() > 0, unknown if status.has_nulls() else None
+    if needs and audited.updates[needs].count() == 0:
+        return False, f"This build is older than the {needs} column; build it again"
+    return True, None
+
+
+def _listed(found: pl.DataFrame, updates: pl.DataFrame) -> list[dict[str, Any]]:
+    """One finding for each update, from a row that faces its way if there is one."""
+    if found.is_empty():
+        return []
+    return (
+        pl.concat([_FINDING, found], how="diagonal")
+        .sort("turned", "detail")
+        .filter(pl.col("id").is_first_distinct() | pl.col("id").is_null())
+        .update(updates.select("id", "study"), on="id")
+        .sort("study", "id", "detail")
+        .drop("turned")
+        .to_dicts()
+    )

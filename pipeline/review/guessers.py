@@ -5,7 +5,9 @@ import polars as pl
 from ..facts import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
 from ..rules.phrases import first_that_holds
 
-_INACTIVE = r"(?i)^(placebo|observation|best supportive care|no (\w+ )*(therapy|treatment))$"
+_NO_DRUG = r"(placebo|observation|best supportive care|no (\w+ )*(therapy|treatment))"
+# A name may end in a dose or schedule, and a pooled arm names its members.
+_INACTIVE = rf"(?i)^{_NO_DRUG}( \([^()]*\))?( or {_NO_DRUG}( \([^()]*\))?)*$"
 _ARMS = (pl.col("regimen"), pl.col("comparator"))
 
 

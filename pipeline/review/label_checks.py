@@ -1,97 +1,129 @@
-"""Audit checks that ask whether a label is true. Each gives id and detail."""
+"""Audit checks that ask whether a label is true. Each gives id and detail.
+
+A detail speaks of the update as it faces, also where the row that gave it away is a mirror row.
+"""
 
 import polars as pl
 
-from ..facts import INFERIOR, NO_DIFFERENCE, PAIR, SUPERIOR, inverse, with_pair
+from ..facts import NO_DIFFERENCE, PAIR, inverse
 from ..rules.outcomes import DOWNWARD, UPWARD
-from ..rules.phrases import first_that_holds
-from ..rules.polarity import LESS_IS_BETTER
+from ..rules.polarity import LESS_IS_BETTER, with_polarity
+from .audited import Audited
 
-_DIRECTED = pl.col("answer") != NO_DIFFERENCE
+_IS_WIN = pl.col("answer") != NO_DIFFERENCE
 _FIRST_LINE = pl.col("efficacy").str.replace(r"(?is)<br.*", "")
 
 
-def supporting_rows(updates: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame:
-    """The source comparisons behind each update, with its id."""
-    links = with_pair(updates).select("id", *PAIR, source_row="source_rows").explode("source_row")
-    return links.join(with_pair(comparisons), ["source_row", *PAIR])
-
-
-def against_polarity(support: pl.DataFrame) -> pl.DataFrame:
-    return support.filter(
+def against_polarity(audited: Audited) -> pl.DataFrame:
+    if audited.comparisons is None:
+        return _maybe_against_polarity(audited)
+    rows = audited.sources.filter(
         pl.col("polarity") == LESS_IS_BETTER,
         pl.col("claim").is_in(UPWARD + DOWNWARD),
-        pl.col("answer") != pl.col("reading"),
+        pl.coalesce("trend_answer", "answer") != pl.col("reading"),
         pl.col("erratum").is_null(),
-    ).select(
+    )
+    whose = pl.when("turned").then(pl.lit("its comparator")).otherwise(pl.lit("it"))
+    return rows.select(
         "id",
+        "turned",
         detail=pl.format(
-            '{} is labelled {} for "{}", but less is better', "regimen", "answer", _FIRST_LINE
+            '{} is labelled {}, but less is better, and HemOnc says of {}: "{}"',
+            "own_regimen",
+            "own_answer",
+            whose,
+            _FIRST_LINE,
         ),
     )
 
 
-def maybe_against_polarity(updates: pl.DataFrame) -> pl.DataFrame:
+def _maybe_against_polarity(audited: Audited) -> pl.DataFrame:
     """Without the source's words, every winner on a less-is-better endpoint is a suspect."""
-    return updates.filter(_DIRECTED, pl.col("polarity") == LESS_IS_BETTER).select(
-        "id", detail=pl.format("less {} is better; the paper rules read this backwards", "endpoint")
-    )
-
-
-def unknown_polarity(updates: pl.DataFrame) -> pl.DataFrame:
-    unknown = updates.filter(_DIRECTED, pl.col("polarity").is_null())
-    return unknown.select("id", detail=pl.col("endpoint").fill_null("no endpoint"))
-
-
-def against_estimate(support: pl.DataFrame) -> pl.DataFrame:
-    statistic, ratio_of, estimate = pl.col("statistic"), pl.col("ratio_of"), pl.col("estimate")
-    hazard, odds = statistic.str.contains("HR$"), statistic.str.contains("(?:OR|RR)$")
-    # An odds ratio of survival, or a hazard ratio of a response rate, may count either event.
-    above_one_wins = (
-        pl.when((ratio_of == "harm") & (hazard | odds) | (ratio_of == "survival") & hazard)
-        .then(False)
-        .when((ratio_of == "benefit") & hazard | (ratio_of == "rate") & odds)
-        .then(True)
-    )
-    wins = pl.when(estimate != 1).then((estimate > 1) == above_one_wins)
-    suggested = first_that_holds([(wins, SUPERIOR), (~wins, INFERIOR)])
-    clear = (pl.col("estimate_low") > 1) | (pl.col("estimate_high") < 1)
-    missed_but_clear = (pl.col("claim") == "missed endpoint") & clear
-    return support.filter(_DIRECTED | missed_but_clear, suggested != pl.col("answer")).select(
-        "id",
-        detail=pl.format(
-            "{} is labelled {}, but {} {} suggests {}",
-            "regimen",
-            "answer",
-            statistic,
-            estimate,
-            suggested,
-        ),
-    )
-
-
-def against_other_endpoints(updates: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame:
-    setting = ["study", "disease", "context", *PAIR]
-    others = with_pair(comparisons).select(
-        *setting, other="endpoint_key", other_answer="first_answer"
-    )
     return (
-        with_pair(updates)
-        .filter(_DIRECTED)
-        .join(others.unique(), setting)
+        _wins_with_polarity(audited)
+        .filter(pl.col("polarity") == LESS_IS_BETTER)
+        .select(
+            "id",
+            detail=pl.format(
+                "{} is labelled {} on {}, where less is better; the paper rules read that backwards",
+                "regimen",
+                "answer",
+                "endpoint",
+            ),
+        )
+    )
+
+
+def unknown_polarity(audited: Audited) -> pl.DataFrame:
+    endpoint = pl.col("endpoint").fill_null("no named endpoint")
+    return (
+        _wins_with_polarity(audited)
+        .filter(pl.col("polarity").is_null())
+        .select("id", detail=pl.format("{} is labelled {} on {}", "regimen", "answer", endpoint))
+    )
+
+
+def _wins_with_polarity(audited: Audited) -> pl.DataFrame:
+    wins = audited.updates.filter(_IS_WIN)
+    if audited.comparisons is not None:
+        return wins
+    unknown = dict.fromkeys(("subject", "claim", "endpoint_class"), pl.lit(None, pl.String))
+    return with_polarity(wins.with_columns(**unknown), audited.rules)
+
+
+def against_other_endpoints(audited: Audited) -> pl.DataFrame:
+    setting = ("study", "disease", "context", *PAIR)
+    if audited.comparisons is None:
+        others = audited.updates
+        own = audited.updates.with_columns(
+            pl.col("regimen", "answer", "biomarker").name.prefix("own_")
+        )
+    else:
+        # The grammar's reading knows polarity under every rule set, but not trends or errata.
+        read_plainly = pl.col("erratum").is_null() & pl.col("trend_answer").is_null()
+        others = audited.labelled.with_columns(
+            answer=pl.when(read_plainly).then("reading").fill_null(pl.col("answer"))
+        )
+        # An update may have taken the name of another context, so its rows' own are searched.
+        own = audited.sources
+    others = others.filter(_IS_WIN).select(
+        *setting, "regimen", "answer", "biomarker", other="endpoint_key"
+    )
+    same_way = pl.col("regimen") == pl.col("own_regimen")
+    markers = pl.col("own_biomarker").str.split("|")
+    same_patients = markers.list.contains(pl.col("biomarker")) | pl.col("biomarker").is_null()
+    return (
+        own.filter(_IS_WIN)
+        .select("id", *setting, "endpoint_key", "own_regimen", "own_answer", "own_biomarker")
+        .join(others, setting)
+        .with_columns(pl.when(same_way).then("answer").otherwise(inverse(pl.col("answer"))))
         .filter(
             pl.col("other") != pl.col("endpoint_key"),
-            pl.col("other_answer") == inverse(pl.col("first_answer")),
+            pl.col("answer") != pl.col("own_answer"),
+            same_patients.fill_null(True),
         )
         .select(
             "id",
             detail=pl.format(
                 "{} is {} on {} but {} on {}",
-                "first",
-                "first_answer",
+                "own_regimen",
+                "own_answer",
                 "endpoint_key",
-                "other_answer",
+                "answer",
                 "other",
             ),
         )
+    )
+
+
+def denied(audited: Audited) -> pl.DataFrame:
+    return audited.updates.filter(pl.col("support") == "denied").select(
+        "id",
+        detail=pl.format(
+            '{} is labelled {}, but PMID {} says: "{}"',
+            "regimen",
+            "answer",
+            "support_pmid",
+            "support_quote",
+        ),
     )
