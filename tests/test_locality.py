@@ -1,6 +1,7 @@
 """The columnar draw, against the rule as written."""
 
 import datetime
+import hashlib
 import random
 
 import polars as pl
@@ -77,3 +78,31 @@ def test_partners_are_spread_and_stable():
     assert before.n_unique() > 1200
     assert before.value_counts()["count"].max() < 30
     assert (before != draw_partners(updates.head(3000), 43)).mean() > 0.8
+
+
+def with_a_crowd(updates):
+    """Nine in ten updates also cite one paper."""
+    in_crowd = pl.row_index() % 10 < 9
+    return updates.with_columns(
+        pl.when(in_crowd).then(pl.col("pmids") + ";999999").otherwise("pmids")
+    )
+
+
+def test_a_crowd_finds_its_partners_outside():
+    updates = with_a_crowd(random_updates(200, 1))
+    rows = updates.to_dicts()
+    for update, partner in zip(rows, draw_partners(updates, 42), strict=True):
+        assert partner in acceptable(update, rows)
+
+
+@pytest.mark.parametrize(
+    ("updates", "digest_in_version_1_0"),
+    [
+        (random_updates(90, 90), "aeda4357449c"),
+        (random_updates(3000, 3000, diseases=30), "707deed1258d"),
+        (with_a_crowd(random_updates(800, 1)), "24c6d6c9ee84"),
+    ],
+)
+def test_the_draw_never_changes(updates, digest_in_version_1_0):
+    partners = str(draw_partners(updates, 42).to_list())
+    assert hashlib.sha256(partners.encode()).hexdigest().startswith(digest_in_version_1_0)

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from ..facts import FACT_COLUMNS, GROUND_TRUTH, face
+from ..facts import GROUND_TRUTH, face
 from ..probes import PARTNER_PROBES, PARTNER_STATEMENT
-from ..prompts.wording import Wording
+from ..prompts.wording import VARIABLES, Wording
 from .partners import draw_partners
 from .result import Result
 
@@ -19,10 +19,12 @@ def locality(
     links = links.with_columns(drawn=pl.col("locality_id").is_null())
     if links["drawn"].any():
         links = links.with_columns(pl.col("locality_id").fill_null(draw_partners(updates, seed)))
-    partners = links.join(updates.select(*FACT_COLUMNS, locality_id="id"), "locality_id")
+    partners = links.rename({"id": "asker", "locality_id": "id"}).join(
+        updates.select(VARIABLES), "id"
+    )
     asked = face(partners, pl.col("lead")).select(
-        "id",
-        "locality_id",
+        pl.col("asker").alias("id"),
+        pl.col("id").alias("locality_id"),
         "drawn",
         *(wording[probe.name].alias(probe.question) for probe in PARTNER_PROBES),
         GROUND_TRUTH.alias(PARTNER_STATEMENT),
