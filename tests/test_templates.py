@@ -1,5 +1,6 @@
+import polars as pl
 import pytest
-from support import part, row
+from support import ROOT, part, row
 
 from medkit_build import MedkitError
 
@@ -28,6 +29,41 @@ def test_templates_may_look_at_values(build_rows, templates):
     assert [text.splitlines()[0] for text in table["open question 1"]] == ["MELANOMA", "MELANOMA!"]
 
 
+DETAIL = "{{ id }} {{ biomarker }} {{ regimen }}={{ regimen_modifier }} {{ estimate }} {{ fold }}"
+
+
+def test_templates_get_the_detail_of_the_update_or_of_its_partner(build_rows, templates):
+    templates("update.j2", DETAIL)
+    build = build_rows(
+        row(biomarker="BRAF", r_modifier="weekly", c_modifier="daily", estimate="0.5"),
+        row(study="S2", condition="Colon cancer", regimen="C", comparator="D"),
+        templates=templates("locality.j2", DETAIL),
+    )
+    updates, table = part(build, "updates"), part(build, "medkit")
+    expected = updates.select(pl.all().exclude(pl.List(pl.Int64), pl.List(pl.String)).cast(str))
+    expected = [
+        "{id} {biomarker} {regimen}={regimen_modifier} {estimate} {fold}".format(**update)
+        for update in expected.fill_null("").to_dicts()
+    ]
+    assert "BRAF" in expected[0]
+    assert table["closed question 1"].to_list() == expected
+    assert table["locality_question"].to_list() == expected[::-1]
+
+
+def test_a_copy_of_all_bundled_templates_changes_nothing(build_rows):
+    copied = build_rows(row(), templates=ROOT / "templates")
+    assert part(copied, "medkit").equals(part(build_rows(row()), "medkit"))
+
+
+@pytest.mark.parametrize("build", ["sample", "sample_corrected"])
+def test_the_update_probe_holds_the_subject_of_an_edit_once(request, build):
+    table = part(request.getfixturevalue(build), "medkit")
+    question = pl.col("closed question 1")
+    subject = pl.format("{} compared to {}", "regimen", "comparator")
+    assert table.select(question.str.count_matches(subject, literal=True).eq(1).all()).item()
+    assert table.select(question.str.count_matches("compared to").eq(1).all()).item()
+
+
 def test_source_text_stays_text(build_rows):
     name = "{{x}} {% raw %} \0endpoint\0 <b>"
     assert name in part(build_rows(row(regimen=name)), "medkit")["closed question 1"].item()
@@ -42,6 +78,7 @@ def test_source_text_stays_text(build_rows):
         ("update.j2", '{% include "gone.j2" %}', "needs gone.j2"),
         ("update.j2", " ", "no empty prompt"),
         ("updaet.j2", "x", "overrides no template"),
+        ("judge/open.j2", "x", "a build never uses"),
         ("card/README.md.j2", "{{ nothing }}", "'nothing' is undefined"),
     ],
 )

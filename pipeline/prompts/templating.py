@@ -12,6 +12,8 @@ from ..base.files import sha256
 from ..base.progress import log
 
 BUNDLED = Path(str(files("medkit_build.templates")))
+# A build renders no other templates, so it can take no others from a user.
+_BUILD_FOLDERS = ("probes", "card", "report")
 PROBE_PARTS = {path.stem for path in BUNDLED.glob("probes/_*.j2")}
 
 
@@ -51,10 +53,18 @@ def template_errors(name: str) -> Iterator[None]:
 
 def _overrides(folder: Path) -> dict[str, str]:
     """The hash of each template in a user's folder."""
-    bundled = [path.relative_to(BUNDLED).as_posix() for path in BUNDLED.glob("*/*.j2")]
+    every = {path.relative_to(BUNDLED).as_posix() for path in BUNDLED.glob("*/*.j2")}
+    bundled = {name for name in every if name.startswith(_BUILD_FOLDERS)}
     valid = {*bundled, *(name.removeprefix("probes/") for name in bundled)}
     paths = sorted([*folder.glob("*.j2"), *folder.glob("*/*.j2")])
     own = {path.relative_to(folder).as_posix(): sha256(path) for path in paths}
+    for name in sorted(own.keys() & (every - bundled)):
+        # An unchanged copy loses nothing, and comes with copying the whole bundled folder.
+        if own.pop(name) != sha256(BUNDLED / name):
+            raise MedkitError(
+                f"{name} is a template of medkit-eval, which a build never uses. "
+                f"Take it out of {folder}."
+            )
     if not valid & own.keys():
         raise MedkitError(
             f"{folder} overrides no template. Put one of these there: {', '.join(sorted(bundled))}."

@@ -11,9 +11,14 @@ from jinja2 import meta, nodes
 
 from ..facts import NAMED_ENDPOINT
 from ..probes import PROBES
+from ..schema import UPDATES
 from .templating import Templates, template_errors
 
+# What the published prompts name.
 FIELDS = ("regimen", "comparator", "condition", "context", "endpoint")
+_NOT_YET_KNOWN = ("conflicting_edit", "locality_id", *(probe.question for probe in PROBES))
+# What a template can use.
+VARIABLES = tuple(column.name for column in UPDATES if column.name not in _NOT_YET_KNOWN)
 
 # By probe name.
 Wording = Mapping[str, pl.Expr]
@@ -22,8 +27,13 @@ Pieces = Sequence[str]
 
 # A template made only of these can do nothing with a field but print it, or ask if there is one.
 _PRINT_ONLY = (
-    *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.If, nodes.Const),
-    *(nodes.Include, nodes.Extends, nodes.Block),
+    nodes.Output,
+    nodes.TemplateData,
+    nodes.If,
+    nodes.Const,
+    nodes.Include,
+    nodes.Extends,
+    nodes.Block,
 )
 
 
@@ -44,14 +54,15 @@ def template_wording(templates: Templates) -> Wording:
 
 
 def _compile(templates: Templates, name: str) -> pl.Expr:
-    def render(values: Mapping[str, str | None]) -> str:
-        return templates.render(name, **{field: value or "" for field, value in values.items()})
+    def render(values: Mapping[str, object]) -> str:
+        shown = {field: "" if value is None else value for field, value in values.items()}
+        return templates.render(name, **shown)
 
     with template_errors(name):
         print_only = _is_print_only(templates.environment, name)
     if not print_only:
-        fields = pl.struct(*FIELDS[:-1], endpoint=NAMED_ENDPOINT)
-        return fields.map_elements(render, pl.String)
+        variables = pl.struct(VARIABLES).struct.with_fields(endpoint=NAMED_ENDPOINT)
+        return variables.map_elements(render, pl.String)
     # Rendering twice, with markers for the fields, then stands for every row.
     markers = {field: f"\0{field}\0" for field in FIELDS}
     named, unnamed = (
@@ -66,10 +77,14 @@ def _is_print_only(environment: jinja2.Environment, name: str) -> bool:
     assert environment.loader
     source, filename, _ = environment.loader.get_source(environment, name)
     tree = environment.parse(source, name, filename)
-    return all(isinstance(node, _PRINT_ONLY) for node in tree.find_all(nodes.Node)) and all(
+    return all(map(_only_prints, tree.find_all(nodes.Node))) and all(
         part is not None and _is_print_only(environment, part)
         for part in meta.find_referenced_templates(tree)
     )
+
+
+def _only_prints(node: nodes.Node) -> bool:
+    return node.name in FIELDS if isinstance(node, nodes.Name) else isinstance(node, _PRINT_ONLY)
 
 
 def shared_opening(prompts: pl.Series) -> str:
