@@ -16,7 +16,7 @@ reproduce: $(VENV)/.runtime
 	$(BIN)/medkit-build --snapshot "$(SNAPSHOT)" --match published $(ARGS)
 
 test: $(VENV)/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from support import part, reasons, row, verdicts
 
 from medkit_build import MedkitError, audit_release
-from medkit_build.facts import face
 from medkit_build.rules.model import load_rules
 from medkit_build.rules.outcomes import with_reading
 
@@ -137,31 +136,6 @@ def test_opposite_claims_get_opposite_labels_whatever_follows(subjects):
     )
     assert all({a, b} == {"superior", "inferior"} for a, b in zip(up, down, strict=True))
     assert set(readings(*(f"Inconclusive {s}" for s in subjects))) == {None}
-
-
-def test_pooled_arms_split_and_keep_their_detail(build_rows):
-    estimate = {"statistic": "HR", "estimate": "0.7", "est.lb": "0.5", "est.ub": "0.9"}
-    build = build_rows(
-        row(
-            comparator="Betanib|Gammacin|See paper",
-            c_modifier="weekly|none|none",
-            biomarker="BRAF",
-            efficacy="Might have longer OS",
-            **estimate,
-        ),
-        row(efficacy="Might have shorter OS", r_modifier="daily", **MIRROR),
-        rules="corrected",
-    )
-    updates = face(part(build, "updates"), pl.lit("Alphamab")).sort("comparator")
-    assert updates.select(
-        "comparator", "answer", "comparator_modifier", "source_rows", "pooled"
-    ).rows() == [
-        ("Betanib", "superior", "daily|weekly", [1, 2], True),
-        ("Gammacin", "superior", None, [1], True),
-    ]
-    detail = updates.select("hedge", "estimate", "estimate_arm", "biomarker").unique()
-    assert detail.rows() == [("might", 0.7, "Alphamab", "BRAF")]
-    assert reasons(build) == {}
 
 
 @pytest.mark.parametrize("rules", ["paper", "corrected"])

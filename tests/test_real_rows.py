@@ -72,8 +72,8 @@ def test_corrected_structure(march_corrected):
     assert (
         not updates.select("study", "disease", "context", "first", "second").is_duplicated().any()
     )
-    assert updates.filter(study="CheckMate 7FL")["pooled"].to_list() == [True] * 4
-    assert updates.filter(study="ABSOLUTE").is_empty()
+    assert updates.filter(study="CheckMate 7FL")["pooled"].to_list() == [True]
+    assert updates.filter(study="ABSOLUTE").height == 2
     assert updates.filter(pl.col("study").is_in(["FASG 02", "FASG 07"])).height == 1
 
 

@@ -119,7 +119,7 @@ def test_explain(sample_corrected):
         assert expected in text
     assert text in explain(folder, "clot")
     assert "OS (Secondary) lost" in explain(folder, "FIRIS")
-    assert "contradict each other" in explain(folder, "ABSOLUTE")
+    assert "outcome text gives no label" in explain(folder, "ABSOLUTE")
     assert "FASG 02" in explain(folder, "FASG 07")
     with pytest.raises(MedkitError, match="Did you mean: explorer7"):
         explain(folder, "explorer 7")

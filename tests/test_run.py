@@ -115,14 +115,17 @@ def test_a_placeholder_key_leaves_replies_alone(run, monkeypatch):
     assert b'"response":"superior"' in Path("out.jsonl").read_bytes()
 
 
-def test_a_reply_cut_off_before_its_answer_is_asked_again(run, server):
+def test_a_cut_off_reply_is_marked_and_asked_again_under_a_higher_limit(run, server):
     server.script = [
         Reply({"choices": [{"message": {"content": content}, "finish_reason": "length"}]})
         for content in (None, "<think>Well", "inferior, since")
     ]
-    with pytest.raises(MedkitError, match=r"2 probes got no answer.*used up its tokens"):
+    with pytest.raises(MedkitError, match=r"1 probes got no answer.*used up its tokens.*2 of them"):
         run()
-    assert run(max_tokens=4000)["asked"] == 2
+    again = run()
+    assert (again["asked"], again["cut_off"]) == (1, 2)
+    assert run(max_tokens=4000) == {"asked": 2, "kept": len(ids()) - 2}
+    assert len(set(ids())) == len(ids())
 
 
 def test_a_prompt_that_crashes_the_server_is_skipped_and_a_dead_server_is_not(run, server):

@@ -131,7 +131,7 @@ def test_doubtful_references_name_their_cause(build_rows, pmid, days, message):
         (raw(lambda data: data + b'S2,"Melan'), "line 3.*cut off"),
         (
             raw(lambda data: data.replace(b"Alphamab", b"A,B").replace(b",\n", b",x\n")),
-            "line 2: 17 fields",
+            "line 2: 20 fields",
         ),
         (raw(lambda data: data.replace(b"S1", b"2.00E+07")), "spreadsheet"),
         (raw(lambda data: data.replace(b"Alphamab", b"A" * 20_000)), "over the limit"),

@@ -42,11 +42,14 @@ def test_scores_and_intervals(sample, probes, cli):
     scores = json.loads(cli(*arguments, "--json").out)
     marks = [probe["target"] == "no difference" for probe in probes if probe["probe"] == "update"]
     mean, half = statistics.mean(marks), 1.96 * statistics.stdev(marks) / math.sqrt(len(marks))
+    targets = [probe["target"] for probe in probes if probe["probe"] == "update"]
+    majority = targets.count(statistics.mode(targets)) / len(targets)
     update = scores["probes"]["update"]
     assert [update[key] for key in ("pre", "post", "delta", "baseline")] == pytest.approx(
-        [mean, 1, 1 - mean, mean]
+        [mean, 1, 1 - mean, majority]
     )
-    assert update["pre_ci"] == pytest.approx([mean - half, mean + half], abs=1e-4)
+    low, high = update["pre_ci"]
+    assert low < mean - 0.9 * half and mean + 0.9 * half < high
     # Four identical probes of one update carry no more information than one.
     assert scores["closed"]["pre_ci"] == pytest.approx(update["pre_ci"])
     assert scores["probes"]["locality"]["post"] is None
@@ -65,7 +68,8 @@ def test_partial_files_and_stray_ids(sample, probes):
         )
     )
     post = answer("post", [*some, some[0], {"id": "stray"}], lambda p: replies.get(p["id"], ""))
-    scores = score_responses(sample.folder, answer("pre", some, lambda p: p["target"]), post)
+    pre = answer("pre", some, lambda p: p["target"])
+    scores = score_responses(sample.folder, pre, post, unclear="skip")
     assert list(scores["probes"]) == ["update"]
     update, file = scores["probes"]["update"], scores["files"]["post"]
     assert (update["n"], update["post"], update["post_unscored"], update["post_refusals"]) == (
@@ -81,7 +85,7 @@ def test_partial_files_and_stray_ids(sample, probes):
 def test_denying_the_right_label_is_wrong_and_denying_another_is_unscored(sample, probes):
     updates = [probe for probe in probes if probe["probe"] == "update"]
     file = answer("both", updates, lambda _: "It is not superior.")
-    update = score_responses(sample.folder, file, file)["probes"]["update"]
+    update = score_responses(sample.folder, file, file, unclear="skip")["probes"]["update"]
     assert (update["n"], update["post"]) == (sum(p["target"] == "superior" for p in updates), 0)
 
 

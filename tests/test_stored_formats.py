@@ -35,6 +35,10 @@ def test_a_stored_build_still_opens(stored):
 def test_a_stored_cache_snapshot_and_rule_file_still_build(stored, monkeypatch, snapshot):
     monkeypatch.chdir(stored)
     options = {"rules": "rules.toml", "match": "published", "offline": True}
-    assert medkit_build.build_release(snapshot, out="release", **options).manifest["match"][
-        "identical"
-    ]
+    match = medkit_build.build_release(snapshot, out="release", **options).manifest["match"]
+    assert (match["paired"], match["identical_cells"]["answer"]) == (6, 6)
+    # The stored release names no biomarker in its conditions, and one of its trials has one.
+    with Path("rules.toml").open("a") as rules:
+        rules.write("\n[switches]\nbiomarker_in_condition = false\n")
+    match = medkit_build.build_release(snapshot, out="release", **options).manifest["match"]
+    assert match["identical"]
