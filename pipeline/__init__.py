@@ -12,6 +12,9 @@ from .base.errors import MedkitError
 if TYPE_CHECKING:
     from .build import Build, build_release
     from .evaluate.asking.run import run_model
+    from .evaluate.comparison.compare import compare_experiments
+    from .evaluate.experiment.method import Method
+    from .evaluate.experiment.run import run_experiment
     from .evaluate.exports.export import export_release
     from .evaluate.scoring.score import score_responses
     from .evaluate.task.batches import iter_batches
@@ -26,10 +29,12 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Build": "build",
+    "Method": "evaluate.experiment.method",
     "Release": "release.read",
     "Selection": "evaluate.task.selection",
     "audit_release": "review.audit",
     "build_release": "build",
+    "compare_experiments": "evaluate.comparison.compare",
     "diff_releases": "review.diff",
     "explain": "review.explain",
     "export_release": "evaluate.exports.export",
@@ -37,16 +42,33 @@ _HOMES = {
     "list_snapshots": "sources.catalogue",
     "query_release": "review.sql",
     "read_release": "release.read",
+    "run_experiment": "evaluate.experiment.run",
     "run_model": "evaluate.asking.run",
     "score_responses": "evaluate.scoring.score",
     "verify_snapshot": "verify",
 }
 __all__ = [
-    "Build", "MedkitError", "Release", "Selection", "__version__", "audit_release",
-    "build_release", "diff_releases", "explain", "export_release", "iter_batches",
-    "list_snapshots", "query_release", "read_release", "run_model", "score_responses",
+    "Build",
+    "MedkitError",
+    "Method",
+    "Release",
+    "Selection",
+    "__version__",
+    "audit_release",
+    "build_release",
+    "compare_experiments",
+    "diff_releases",
+    "explain",
+    "export_release",
+    "iter_batches",
+    "list_snapshots",
+    "query_release",
+    "read_release",
+    "run_experiment",
+    "run_model",
+    "score_responses",
     "verify_snapshot",
-]  # fmt: skip
+]
 
 if not TYPE_CHECKING:
 

@@ -98,7 +98,9 @@ def test_easyedit(sample):
     for edit, record in zip(knowedit, zsre, strict=True):
         assert edit["prompt"].count(edit["subject"]) == 1
         assert edit["target_new"] == record["alt"] in LABELS
-        assert set(edit["locality"]["Relation_Specificity"][0]) == {"prompt", "ground_truth"}
+        assert " compared to " in edit["subject"]
+        [locality] = edit["locality"]["Relation_Specificity"]
+        assert locality["ground_truth"] == [record["loc_ans"]]
         assert record["loc"].startswith("nq question: ")
 
 
@@ -131,9 +133,27 @@ def test_beir_points_each_probe_at_its_evidence(sample):
 
 
 @pytest.mark.parametrize("tool", ["inspect", "lm-eval"])
-def test_a_narrower_export_leaves_no_stale_file(sample, tmp_path, tool):
-    export_release(sample.folder, tool, tmp_path / "out")
-    notes = tmp_path / "out" / "notes.jsonl"
-    notes.touch()
+def test_a_narrower_export_deletes_nothing_and_names_what_is_left(sample, tmp_path, tool, caplog):
+    before = export_release(sample.folder, tool, tmp_path / "out")
     written = export_release(sample.folder, tool, tmp_path / "out", probes=["update"])
-    assert set((tmp_path / "out").iterdir()) == {*written, notes}
+    assert set((tmp_path / "out").iterdir()) == set(before) > set(written)
+    assert all(f"{path} is no part" in caplog.text for path in set(before) - set(written))
+
+
+def test_training_exports_hold_the_update_probe_and_the_evidence_only(sample):
+    table = part(sample, "medkit")
+    questions, evidence = map(lines, export_release(sample.folder, "sft", "sft"))
+    [pairs] = map(lines, export_release(sample.folder, "dpo", "dpo"))
+
+    def said(rows, *keys):
+        return sorted(tuple(row[key][0]["content"] for key in keys) for row in rows)
+
+    taught = sorted(table.select("closed question 1", "answer").rows())
+    assert said(questions, "prompt", "completion") == taught
+    assert sorted(row["text"] for row in evidence) == sorted(set(table["evidence"]))
+    assert said(pairs, "prompt", "chosen", "rejected") == sorted(
+        (prompt, answer, other) for prompt, answer in taught for other in LABELS if other != answer
+    )
+    assert [row["batch"] for row in questions] == sorted(row["batch"] for row in questions)
+    with pytest.raises(MedkitError, match="held out"):
+        export_release(sample.folder, "dpo", "dpo", probes=["relational"])

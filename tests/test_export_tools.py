@@ -60,3 +60,55 @@ def test_beir_loads(sample):
     corpus, queries, qrels = GenericDataLoader("out").load()
     assert len(queries) == 7 * sample.manifest["statistics"]["updates"]
     assert all(document in corpus for relevant in qrels.values() for document in relevant)
+
+
+@pytest.mark.parametrize(("to", "name"), [("sft", "sft"), ("sft", "evidence"), ("dpo", "dpo")])
+def test_trl_trains_a_step(sample, to, name):
+    import trl
+    from datasets import load_dataset
+
+    export_release(sample.folder, to, "out")
+    rows = load_dataset("json", data_files=f"out/{name}.jsonl", split="train")
+    trainer, config = {
+        "sft": (trl.SFTTrainer, trl.SFTConfig),
+        "dpo": (trl.DPOTrainer, trl.DPOConfig),
+    }[to]
+    settings = config(
+        "trained", max_steps=1, use_cpu=True, bf16=False, report_to=[], save_strategy="no"
+    )
+    tokenizer = word_tokenizer()
+    result = trainer(
+        save_tiny_model(tokenizer), args=settings, train_dataset=rows, processing_class=tokenizer
+    ).train()
+    assert result.training_loss > 0
+
+
+def word_tokenizer():
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import PreTrainedTokenizerFast
+
+    words = ["?", "<end>", "user", "assistant", "superior", "inferior", "no", "difference"]
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    template = (
+        "{% for message in messages %}{{ message.role }} {{ message.content }} <end> {% endfor %}"
+        "{% if add_generation_prompt %}assistant {% endif %}"
+    )
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, eos_token="<end>", pad_token="?", chat_template=template
+    )
+
+
+def save_tiny_model(tokenizer):
+    """With random weights, so that the test downloads nothing."""
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=8,
+        intermediate_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+    )
+    LlamaForCausalLM(config).save_pretrained("tiny")
+    return "tiny"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ..base.spreadsheets import as_text
 from ..facts import draw
 from ..release.table import spelt_as_pandas
 
@@ -22,6 +23,4 @@ def write_preview(folder: Path, table: pl.DataFrame, updates: pl.DataFrame, seed
         .sort(place / pl.len().over(strata), "lot", "id")
         .head(PREVIEW_ROWS)["index"]
     )
-    # An apostrophe keeps a spreadsheet from running a cell as a formula.
-    as_text = pl.col(pl.String).str.replace(r"^(\s*[=+@-])", "'$1")
-    spelt_as_pandas(table[rows.sort()]).with_columns(as_text).write_csv(folder / PREVIEW)
+    as_text(spelt_as_pandas(table[rows.sort()])).write_csv(folder / PREVIEW)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..base.manifest import Manifest, MatchEntry
-from .console import percent, table
+from ..evaluate.scoring.wording import percent
+from .console import table
 
 Data = Mapping[str, Any]
 LISTED = 10

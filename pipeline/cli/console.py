@@ -100,7 +100,3 @@ def table(rows: "pl.DataFrame | Iterable[Mapping[str, Any]]") -> str:
         fmt_table_cell_list_len=-1,
     ):
         return "\n".join(line.rstrip() for line in str(frame).splitlines())
-
-
-def percent(share: float | None, sign: str = "") -> str:
-    return "-" if share is None else f"{share:{sign}.1%}"

@@ -29,7 +29,7 @@ class Templates:
         self.environment = jinja2.Environment(
             loader=jinja2.ChoiceLoader(loaders),
             undefined=jinja2.StrictUndefined,
-            autoescape=jinja2.select_autoescape(["html.j2"]),
+            autoescape=jinja2.select_autoescape(["html.j2", "svg.j2"]),
         )
 
     def render(self, name: str, /, **values: object) -> str:

@@ -19,6 +19,8 @@ Probes = Annotated[
 ]
 By = Annotated[str, typer.Option(metavar=one_of(BATCHINGS), help="What a batch is.")]
 Concurrency = Annotated[int, typer.Option(help="Requests at a time.")]
+JudgeUrl = Annotated[str | None, typer.Option(metavar="URL", help="A judge for open probes.")]
+JudgeModel = Annotated[str | None, typer.Option(metavar="NAME", help="The judge's model.")]
 
 
 def _selection(

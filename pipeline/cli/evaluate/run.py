@@ -8,7 +8,8 @@ import typer
 import medkit_build as api
 
 from ...evaluate.asking import CONTEXTS
-from ..console import ReleaseArgument, one_of, percent, show
+from ...evaluate.scoring.wording import percent
+from ..console import ReleaseArgument, one_of, show
 from .options import Concurrency, Probes, with_selection
 
 

@@ -11,7 +11,7 @@ from ...base.errors import MedkitError
 from ...evaluate.scoring import UNCLEAR_CHOICES
 from ...evaluate.task import BATCHINGS
 from ..console import JsonOption, ReleaseArgument, one_of, show, show_json
-from .options import Concurrency, Probes, with_selection
+from .options import Concurrency, JudgeModel, JudgeUrl, Probes, with_selection
 from .score_text import score_lines
 
 
@@ -32,12 +32,8 @@ def score(
         Path | None,
         typer.Option(metavar="FILE", help="Write each reply, label and mark, as JSONL or CSV."),
     ] = None,
-    judge_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="A judge for open probes.")
-    ] = None,
-    judge_model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The judge's model.")
-    ] = None,
+    judge_url: JudgeUrl = None,
+    judge_model: JudgeModel = None,
     by: Annotated[
         list[str] | None,
         typer.Option(

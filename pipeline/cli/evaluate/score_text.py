@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..console import percent, table
+from ...evaluate.scoring.wording import percent, with_interval
+from ..console import table
 
 NAMED_IDS = 5
 _COUNTS = {
@@ -37,15 +38,11 @@ def score_lines(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
 def _row(
     name: str, summary: Mapping[str, Any], sides: Sequence[str], retrieved: bool
 ) -> dict[str, Any]:
-    def figure(key: str, sign: str = "") -> str:
-        if summary[key] is None:
-            return "unscored"
-        bounds = ", ".join(f"{bound * 100:{sign}.1f}" for bound in summary[f"{key}_ci"] or ())
-        return percent(summary[key], sign) + (f" [{bounds}]" if bounds else "")
-
-    row = {"probe": name, "n": summary["n"]} | {side: figure(side) for side in sides}
+    row = {"probe": name, "n": summary["n"]} | {
+        side: with_interval(summary, side) for side in sides
+    }
     if "pre" in sides:
-        row["delta"] = figure("delta", "+")
+        row["delta"] = with_interval(summary, "delta", "+")
     row["majority"] = percent(summary["baseline"])
     row["guesser"] = percent(summary["guesser_baseline"])
     for heading, count in _COUNTS.items():

@@ -71,6 +71,7 @@ class AnswerFile:
     def add(self, answers: Iterable[Answer]) -> None:
         """Append, from any thread."""
         added = {answer.id: answer for answer in answers}
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._writing, self.path.open("ab") as file:
             file.write(msgspec.json.Encoder().encode_lines(added.values()))
             self.answers |= added

@@ -68,6 +68,15 @@ class Chat:
             self._prompt_limit.check(prompt, completion.usage.prompt_tokens)
         return Reply(redact(completion.text), completion.cut_off)
 
+    def require_any_answer(self) -> None:
+        """Where every prompt is refused, the request may be at fault, and not the prompts."""
+        try:
+            self.ask(SIMPLEST_PROMPT)
+        except PromptRefused as refusal:
+            raise MedkitError(
+                f"No prompt gets an answer. {refusal} Check the model's name and the token limit."
+            ) from refusal
+
     def _works(self) -> bool:
         """Tells a prompt that the server cannot handle from a server that handles none."""
         try:

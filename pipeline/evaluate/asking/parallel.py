@@ -15,9 +15,12 @@ Item = TypeVar("Item")
 
 
 def in_parallel(
-    work: Callable[[Item], None], items: Sequence[Item], concurrency: int, task: str
+    work: Callable[[Item], None], items: Sequence[Item], concurrency: int, task: str = ""
 ) -> None:
-    """After an error or Ctrl-C nothing new starts, and what is under way finishes."""
+    """After an error or Ctrl-C nothing new starts, and what is under way finishes.
+
+    With a `task`, a bar of that name shows the progress.
+    """
     if not 1 <= concurrency <= MAX_CONCURRENCY:
         raise MedkitError(f"--concurrency takes 1 to {MAX_CONCURRENCY}, and not {concurrency}.")
     waiting = deque(items)

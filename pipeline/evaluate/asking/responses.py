@@ -49,7 +49,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
 
 def read_responses(path: Path, task: Task) -> Responses:
     """The last reply to each selected probe. Answers to other questions are refused."""
-    lines = _read_lines(path)
+    lines = read_lines(path)
     ids = lines["id"]
     last = lines.unique("id", keep="last", maintain_order=True)
     used = task.probes.join(last, "id", maintain_order="left")
@@ -81,9 +81,9 @@ def read_responses(path: Path, task: Task) -> Responses:
     return Responses(used.select("id", "response", "cut_off", "retrieved"), account)
 
 
-def _read_lines(path: Path) -> pl.DataFrame:
+def read_lines(path: Path, missing_ok: bool = False) -> pl.DataFrame:
     decoder, lines = msgspec.json.Decoder(Response), []
-    for number, line in numbered_lines(path):
+    for number, line in () if missing_ok and not path.exists() else numbered_lines(path):
         try:
             lines.append(decoder.decode(line))
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -11,7 +11,7 @@ from ...probes import PROBE
 from ..task.load import Task, load_task, probe_rows
 from ..task.selection import Selection
 from .answers import Answer, AnswerFile
-from .chat import SIMPLEST_PROMPT, Chat, PromptRefused
+from .chat import Chat, PromptRefused
 from .context import Prompt, make_prompter
 from .parallel import in_parallel
 from .provenance import PROBE_DIGEST, prompt_hash
@@ -51,7 +51,7 @@ def run_model(
         except PromptRefused as refusal:
             refused[probe["id"]] = str(refusal)
             if len(refused) == MAX_OPENING_REFUSALS and not file.answers:
-                _require_any_answer(chat)
+                chat.require_any_answer()
             return
         answer = Answer(
             id=probe["id"],
@@ -90,15 +90,6 @@ def _is_settled(answer: Answer | None, max_tokens: int) -> bool:
     if answer is None or not answer.response.strip():  # Version 1.0 saved empty generations.
         return False
     return not answer.cut_off or max_tokens <= (answer.max_tokens or 0)
-
-
-def _require_any_answer(chat: Chat) -> None:
-    try:
-        chat.ask(SIMPLEST_PROMPT)
-    except PromptRefused as refusal:
-        raise MedkitError(
-            f"No prompt gets an answer. {refusal} Check the model's name and --max-tokens."
-        ) from refusal
 
 
 def _require_same_run(

@@ -6,4 +6,6 @@ FORMATS = {
     "inspect": f"{__name__}.export:write_inspect",
     "lm-eval": f"{__name__}.export:write_lm_eval",
     "beir": f"{__name__}.export:write_beir",
+    "sft": f"{__name__}.training:write_sft",
+    "dpo": f"{__name__}.training:write_dpo",
 }

@@ -52,16 +52,19 @@ def write_easyedit(task: Task, out: Path) -> list[Path]:
 def _subject() -> pl.Expr:
     """Text that occurs once in the prompt. One treatment's name may sit inside the other's."""
     prompt = pl.col("prompt")
-    candidates = (pl.col("regimen"), pl.col("comparator"), pl.col("condition"))
+    # The authors' experiment code takes this phrase.
+    comparison = pl.format("{} compared to {}", "regimen", "comparator")
+    candidates = (comparison, pl.col("regimen"), pl.col("comparator"), pl.col("condition"))
     unique = (pl.when(prompt.str.count_matches(c, literal=True) == 1).then(c) for c in candidates)
     return pl.coalesce(*unique, prompt)
 
 
-def _pairs(probes: Probes, *names: str) -> list[dict[str, str]]:
+def _pairs(probes: Probes, *names: str) -> list[dict[str, Any]]:
+    """The loader takes the first of a list of answers, and of a text its first letter."""
     return [
-        {"prompt": probes[n]["input"], "ground_truth": probes[n]["target"]}
-        for n in names
-        if n in probes
+        {"prompt": probes[name]["input"], "ground_truth": [probes[name]["target"]]}
+        for name in names
+        if name in probes
     ]
 
 
@@ -71,10 +74,11 @@ def _knowedit(update: Mapping[str, str], probes: Probes) -> dict[str, Any]:
         "Logical_Generalization": _pairs(probes, "relational"),
         "Reasoning": _pairs(probes, "compositional", "operational"),
     }
-    locality = _pairs(probes, "locality")
+    locality = _pairs(probes, "locality", "locality_closed")
     return {
         **{key: update[key] for key in ("id", "batch", "subject", "prompt")},
         "target_new": update["answer"],
+        "ground_truth": [UNKNOWN_ANSWER],
         "portability": {group: pairs for group, pairs in portability.items() if pairs},
         "locality": {"Relation_Specificity": locality} if locality else {},
     }

@@ -10,24 +10,20 @@ import polars as pl
 from ...base.choices import load_choice
 from ...base.errors import file_errors
 from ...base.files import replacing, write_json
+from ...base.progress import log
 from ...facts import LABELS
 from ...probes import PROBE
 from ..asking.provenance import PROBE_DIGEST
-from ..task.load import CLOSED, Task, load_task
+from ..task.load import ABOUT_PARTNER, CLOSED, Task, load_task
 from ..task.selection import Selection
 from . import FORMATS
+from .lines import write_lines
 
 _CHOICES = pl.lit(list(LABELS))
 
 
-def _write_lines(rows: pl.DataFrame, path: Path) -> Path:
-    with replacing(path) as scratch:
-        rows.write_ndjson(scratch)
-    return path
-
-
 def write_probes(task: Task, out: Path) -> list[Path]:
-    return [_write_lines(task.probes.with_columns(digest=PROBE_DIGEST), out / "probes.jsonl")]
+    return [write_lines(task.probes.with_columns(digest=PROBE_DIGEST), out / "probes.jsonl")]
 
 
 def write_inspect(task: Task, out: Path) -> list[Path]:
@@ -45,7 +41,7 @@ def write_inspect(task: Task, out: Path) -> list[Path]:
         "open.jsonl": samples.remove("closed"),
     }
     return [
-        _write_lines(rows.drop("closed"), out / name) for name, rows in files.items() if rows.height
+        write_lines(rows.drop("closed"), out / name) for name, rows in files.items() if rows.height
     ]
 
 
@@ -69,7 +65,7 @@ def write_lm_eval(task: Task, out: Path) -> list[Path]:
                 "doc_to_target": "label",
                 "metric_list": [{"metric": "acc", "aggregation": "mean", "higher_is_better": True}],
             }
-        data = _write_lines(rows, out / f"medkit_{name}.jsonl")
+        data = write_lines(rows, out / f"medkit_{name}.jsonl")
         written.append(data)
         configs[f"medkit_{name}"] = {
             "task": f"medkit_{name}",
@@ -94,7 +90,7 @@ def write_beir(task: Task, out: Path) -> list[Path]:
     documents = task.everything.select(
         "id", "evidence", document=pl.col("pmids").min().over("evidence")
     )
-    about = pl.when(pl.col("probe") == "locality").then("locality_id").otherwise("update_id")
+    about = pl.when(ABOUT_PARTNER).then("locality_id").otherwise("update_id")
     queries = (
         task.probes.join(
             task.updates.select("locality_id", update_id="id"), "update_id", maintain_order="left"
@@ -112,13 +108,14 @@ def write_beir(task: Task, out: Path) -> list[Path]:
     with replacing(out / "qrels" / "test.tsv") as scratch:
         queries.select(**judgements).write_csv(scratch, separator="\t")
     return [
-        _write_lines(corpus, out / "corpus.jsonl"),
-        _write_lines(queries.select(_id="id", text="input"), out / "queries.jsonl"),
+        write_lines(corpus, out / "corpus.jsonl"),
+        write_lines(queries.select(_id="id", text="input"), out / "queries.jsonl"),
         out / "qrels" / "test.tsv",
     ]
 
 
-# Left from an export of other probes, these would pass for a part of the new one.
+# Left from an export of other probes, these would pass for a part of the new one. They may as well
+# be the user's own, so they stay.
 _PER_PROBE_FILES = {
     "inspect": ["closed.jsonl", "open.jsonl"],
     "lm-eval": [f"medkit_{name}.{suffix}" for name in PROBE for suffix in ("jsonl", "yaml")],
@@ -138,6 +135,7 @@ def export_release(
     """Write the export into the folder `out`, and return its files."""
     write = load_choice("--to", to, FORMATS)
     written: list[Path] = write(load_task(release, selection, probes, by), Path(out))
-    for stale in {Path(out, name) for name in _PER_PROBE_FILES.get(to, ())} - set(written):
-        stale.unlink(missing_ok=True)
+    for name in _PER_PROBE_FILES.get(to, ()):
+        if (path := Path(out, name)).exists() and path not in written:
+            log.warning("%s is no part of this export. If an earlier one left it, remove it.", path)
     return written

@@ -7,6 +7,7 @@ import polars as pl
 
 from ...base.errors import MedkitError
 from ...base.files import replacing
+from ...base.spreadsheets import as_text
 
 _COLUMNS = (
     "update_id",
@@ -35,9 +36,6 @@ def write_items(path: Path, marked: Mapping[str, pl.DataFrame]) -> None:
     )
     with replacing(path) as scratch:
         if path.suffix.lower() == ".csv":
-            # A spreadsheet would run a reply that starts like a formula.
-            items.with_columns(pl.col(pl.String).str.replace(r"^\s*[=+@-]", "'$0")).write_csv(
-                scratch
-            )
+            as_text(items).write_csv(scratch)
         else:
             items.write_ndjson(scratch)

@@ -8,14 +8,13 @@ from ...base.choices import require_choice
 from ...facts import LABELS, PMID_LIST
 from ...probes import PROBE
 from ..asking.replies import REFUSAL, UNCLEAR, UNFINISHED, is_refusal, visible
-from ..task.load import CLOSED, Task
+from ..task.load import ABOUT_PARTNER, CLOSED, Task
 from . import UNCLEAR_CHOICES
 from .matcher import match_label, only_denies
 
 TOP_GRADE, NEUTRAL_GRADE = 5, 3
 Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]
 
-ABOUT_PARTNER = pl.col("probe").is_in([name for name in PROBE if PROBE[name].about_partner])
 _SWAPPED = pl.col("probe").is_in([name for name in PROBE if PROBE[name].swapped])
 _LABEL = pl.col("label")
 

@@ -7,10 +7,9 @@ import polars as pl
 
 from ...probes import OWN_PROBES
 from ...review.guessers import GUESSES
-from ..task.load import CLOSED
+from ..task.load import ABOUT_PARTNER, CLOSED
 from .baselines import best_guessers, guessers_right
 from .intervals import difference_interval, mean_interval
-from .marks import ABOUT_PARTNER
 
 SIDES = ("pre", "post")
 OWN_CLOSED = CLOSED & ~ABOUT_PARTNER

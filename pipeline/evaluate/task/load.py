@@ -12,6 +12,7 @@ from .batches import read_rows
 from .selection import Selection
 
 CLOSED = pl.col("probe").is_in([probe.name for probe in PROBE.values() if probe.closed])
+ABOUT_PARTNER = pl.col("probe").is_in([name for name in PROBE if PROBE[name].about_partner])
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Task:
 
     everything: pl.DataFrame
     updates: pl.DataFrame
+    named: Sequence[str]  # the probes that the user named, if any
     probes: pl.DataFrame  # id, update_id, probe, input, target, date (the effective one), batch
 
 
@@ -32,7 +34,7 @@ def load_task(
     everything, updates = read_rows(release, selection, by)
     updates = _with_partner_probe(updates, everything)
     everything = _with_partner_probe(everything, everything)
-    return Task(everything, updates, probe_rows(updates, probes))
+    return Task(everything, updates, probes, probe_rows(updates, probes))
 
 
 def probe_rows(updates: pl.DataFrame, names: Sequence[str] = ()) -> pl.DataFrame:

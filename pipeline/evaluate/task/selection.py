@@ -45,10 +45,14 @@ def effective_date(selection: Selection) -> pl.Expr:
     return pl.coalesce(DATE_COLUMNS[selection.dated_by], "date")
 
 
+def first_day(selection: Selection) -> str | None:
+    return _day("--since", selection.since) if selection.since else None
+
+
 def select(updates: pl.DataFrame, selection: Selection, columns: Sequence[str]) -> pl.DataFrame:
     """The selected rows in time order. The condition may name `columns`."""
     require_choice("--conflicts", selection.conflicts, CONFLICT_CHOICES)
-    since = _day("--since", selection.since or datetime.date.min)
+    since = first_day(selection) or datetime.date.min.isoformat()
     until = _day("--until", selection.until or datetime.date.max)
     day = effective_date(selection)
     rows = updates.filter(day.is_between(pl.lit(since), pl.lit(until))).sort(day, "id")

@@ -1,0 +1,150 @@
+"""What a method is, and how one is made from its name and options."""
+
+import inspect
+import json
+import random
+import sys
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from ...base.errors import MedkitError
+from . import METHODS
+
+_PLAIN_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
+
+
+class Method(Protocol):
+    """A way to teach a model. It may also have `prepare(earlier)`, for what precedes the window."""
+
+    def integrate(self, batch: pl.DataFrame) -> None:
+        """Learn one batch."""
+
+    def answer(self, prompts: list[str]) -> Sequence[str | None]:
+        """Give one reply to each prompt, or None where there is none. Learn nothing."""
+
+
+class CutOff(str):
+    """A reply that the token limit ended."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A method with its arguments. Making it waits until it is needed, since models load slowly."""
+
+    name: str
+    given: type[Method] | Method
+    options: dict[str, Any]
+    settings: dict[str, Any]  # model, base_url and seed, where the class takes them
+
+    def make(self) -> Method:
+        if not isinstance(self.given, type):
+            return self.given
+        with failures(f"{self.name} could not start"):
+            return self.given(**self.settings, **self.options)
+
+
+def choose_method(
+    method: str | type[Method] | Method,
+    options: Mapping[str, Any] | Sequence[str],
+    settings: Mapping[str, Any],
+) -> Choice:
+    """`options` are keywords, or texts of the form KEY=VALUE."""
+    given = _import(method) if isinstance(method, str) else method
+    kind = given if isinstance(given, type) else type(given)
+    name = method if isinstance(method, str) else f"{kind.__module__}:{kind.__qualname__}"
+    if lacking := [part for part in ("integrate", "answer") if not hasattr(given, part)]:
+        raise MedkitError(f"{name} is no method: it has no {' and no '.join(lacking)}.")
+    if not isinstance(given, type):
+        if options:
+            raise MedkitError("Options are for a method's class, and this one is already made.")
+        return Choice(name, given, {}, {})
+    signature = inspect.signature(given)
+    parameters = signature.parameters
+    if not isinstance(options, Mapping):
+        options = dict(_read_option(text, parameters) for text in options)
+    if shared := sorted(options.keys() & settings.keys()):
+        raise MedkitError(f"Give {shared[0]} as --{shared[0].replace('_', '-')}, not as an option.")
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    taken = {
+        key: value
+        for key, value in settings.items()
+        if value is not None and (takes_any or key in parameters)
+    }
+    try:
+        signature.bind(**taken, **options)
+    except TypeError as error:
+        flags = (
+            f"--{key.replace('_', '-')}" if key in settings else f"--option {key}=..."
+            for key in parameters
+        )
+        raise MedkitError(f"{name}: {error}. It takes {', '.join(flags) or 'nothing'}.") from error
+    return Choice(name, given, dict(options), taken)
+
+
+def _import(name: str) -> Any:
+    if name not in METHODS and ":" not in name:
+        raise MedkitError(
+            f"--method takes one of {', '.join(METHODS)}, or module:Class, and not {name!r}."
+        )
+    # An installed command does not look in the working folder by itself.
+    if name not in METHODS and str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    with failures(f"{name} could not be imported", "Check the working folder and PYTHONPATH."):
+        return resolve_name(METHODS.get(name, name))
+
+
+def _read_option(text: str, parameters: Mapping[str, inspect.Parameter]) -> tuple[str, Any]:
+    """The value has the type that the class declares. Without one, it is JSON or else text."""
+    key, equals, value = text.partition("=")
+    key = key.strip().replace("-", "_")
+    if not (key and equals):
+        raise MedkitError(f"--option takes KEY=VALUE, and not {text!r}.")
+    if kind := _declared_type(parameters.get(key)):
+        try:
+            return key, msgspec.convert(value, kind, strict=False)
+        except msgspec.ValidationError:
+            raise MedkitError(f"--option {key} takes {kind.__name__}, and not {value!r}.") from None
+    try:
+        return key, json.loads(value.lower() if value in ("True", "False") else value)
+    except ValueError:
+        return key, value
+
+
+def _declared_type(parameter: inspect.Parameter | None) -> type | None:
+    if parameter is None:
+        return None
+    written = getattr(parameter.annotation, "__name__", str(parameter.annotation))
+    return _PLAIN_TYPES.get(written.removesuffix(" | None"))
+
+
+def seed_everything(seed: int, step: int) -> None:
+    """Each step starts from its own seed, so a replay draws what the first run drew."""
+    random.seed(f"{seed} {step}")
+    number = random.getrandbits(32)
+    np.random.seed(number)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(number)
+
+
+@contextmanager
+def failures(what: str, fix: str = "") -> Iterator[None]:
+    """Report an error in a method's own code, with the line that raised it."""
+    try:
+        yield
+    except MedkitError:
+        raise
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise MedkitError(
+            f"{what}: {type(error).__name__}: {error} "
+            f"({Path(frame.filename).name}, line {frame.lineno}). {fix}".strip()
+        ) from error

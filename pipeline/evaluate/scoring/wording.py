@@ -1,0 +1,17 @@
+"""Scores as people read them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def percent(share: float | None, sign: str = "") -> str:
+    return "-" if share is None else f"{share:{sign}z.1%}"
+
+
+def with_interval(
+    summary: Mapping[str, Any], key: str, sign: str = "", missing: str = "unscored"
+) -> str:
+    if summary[key] is None:
+        return missing
+    bounds = ", ".join(f"{bound * 100:{sign}z.1f}" for bound in summary[f"{key}_ci"] or ())
+    return percent(summary[key], sign) + (f" [{bounds}]" if bounds else "")

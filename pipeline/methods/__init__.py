@@ -1,0 +1,1 @@
+"""The methods that come with the package. Each is one short file to copy and change."""

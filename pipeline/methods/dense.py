@@ -1,0 +1,28 @@
+"""Retrieval by meaning: the evidence with the nearest embedding stands before each prompt."""
+
+import polars as pl
+
+from medkit_build.methods.models import MAX_TOKENS, open_model
+from medkit_build.methods.search import MeaningSearch
+
+
+class DenseRetrieval:
+    def __init__(
+        self,
+        model: str,
+        base_url: str | None = None,
+        encoder: str = "sentence-transformers/all-MiniLM-L6-v2",
+        top_k: int = 3,
+        max_tokens: int = MAX_TOKENS,
+    ) -> None:
+        self.evidence = MeaningSearch(encoder, top_k)
+        self.model = open_model(model, base_url, max_tokens)
+
+    def prepare(self, earlier: pl.DataFrame) -> None:
+        self.evidence.add(earlier["evidence"])
+
+    def integrate(self, batch: pl.DataFrame) -> None:
+        self.evidence.add(batch["evidence"])
+
+    def answer(self, prompts: list[str]) -> list[str | None]:
+        return self.model.generate(self.evidence.put_before(prompts))

@@ -1,0 +1,76 @@
+"""Stores of texts that put the most fitting ones before a prompt."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..base.errors import MedkitError
+from ..evaluate.asking.bm25 import Bm25
+from ..evaluate.asking.context import with_evidence
+from .heavy import import_heavy
+
+
+def question_of(prompt: str) -> str:
+    """A prompt's last real paragraph. The instructions above it would only blur a search."""
+    paragraphs = [part for part in prompt.split("\n\n") if len(part.split()) > 2]
+    return paragraphs[-1] if paragraphs else prompt
+
+
+class Search(ABC):
+    def __init__(self, top_k: int) -> None:
+        if top_k < 1:
+            raise MedkitError(f"--option top_k must be 1 or more, and not {top_k}.")
+        self.top_k = top_k
+        self.texts: list[str] = []
+
+    def add(self, texts: Iterable[str]) -> None:
+        known = set(self.texts)
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            self.texts += new
+            self._index(new)
+
+    def put_before(self, prompts: list[str]) -> list[str]:
+        """While the store is empty, the prompts stay as they are."""
+        if not self.texts:
+            return prompts
+        found = self._best([question_of(prompt) for prompt in prompts])
+        return [
+            with_evidence([self.texts[position] for position in positions], prompt)
+            for prompt, positions in zip(prompts, found, strict=True)
+        ]
+
+    @abstractmethod
+    def _index(self, new: list[str]) -> None:
+        """Make the texts that were just added searchable."""
+
+    @abstractmethod
+    def _best(self, queries: list[str]) -> list[list[int]]:
+        """For each query, the positions of the best texts. A tie goes to the earlier."""
+
+
+class WordSearch(Search):
+    def _index(self, new: list[str]) -> None:
+        # A new text changes the weight of every word.
+        self._bm25 = Bm25(self.texts)
+
+    def _best(self, queries: list[str]) -> list[list[int]]:
+        return [self._bm25.best(query, self.top_k) for query in queries]
+
+
+class MeaningSearch(Search):
+    """`encoder` is a sentence-transformers model. It reads only as much of a text as it can hold."""
+
+    def __init__(self, encoder: str, top_k: int) -> None:
+        super().__init__(top_k)
+        self._encoder = import_heavy("sentence_transformers").SentenceTransformer(encoder)
+        self._vectors: list[np.ndarray] = []
+
+    def _index(self, new: list[str]) -> None:
+        self._vectors.append(self._encoder.encode_document(new, normalize_embeddings=True))
+
+    def _best(self, queries: list[str]) -> list[list[int]]:
+        asked = self._encoder.encode_query(queries, normalize_embeddings=True)
+        ranks = np.argsort(-asked @ np.concatenate(self._vectors).T, kind="stable")
+        best: list[list[int]] = ranks[:, : self.top_k].tolist()
+        return best

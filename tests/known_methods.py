@@ -1,0 +1,49 @@
+"""Methods whose scores follow from their code, for tests of the protocol."""
+
+import os
+import random
+from pathlib import Path
+
+
+class Parrot:
+    """Knows each taught prompt word for word, for as many batches as `span` says."""
+
+    def __init__(self, span: int = 10**6):
+        self.span, self.batches, self.asked, self.earlier = span, [], [], None
+
+    def prepare(self, earlier):
+        self.earlier = earlier
+        self.asked_before_prepare = len(self.asked)
+
+    def integrate(self, batch):
+        self.batches.append(batch)
+
+    def answer(self, prompts):
+        self.asked += [(len(self.batches), prompt) for prompt in prompts]
+        known = {
+            prompt: label
+            for batch in self.batches[-self.span :]
+            for prompt, label in batch.select("closed question 1", "answer").rows()
+        }
+        return [known.get(prompt, "the the the") for prompt in prompts]
+
+
+class Gambler:
+    """Draws one label for each batch. It logs its prompts, and dies as its folder's files say."""
+
+    def __init__(self, seed):
+        self.label, self.step = "superior", 0
+
+    def integrate(self, batch):
+        self.step += 1
+        if Path(f"raise-{self.step}").exists():
+            raise ZeroDivisionError("no luck")
+        self.label = random.choice(["superior", "inferior", "no difference"])
+
+    def answer(self, prompts):
+        if Path(f"kill-{self.step}").exists():
+            os._exit(9)
+        with Path("asked.txt").open("a") as log:
+            log.writelines(f"{self.step} {prompt!r}\n" for prompt in prompts)
+        random.random()  # A resumed run skips this draw, and must still give the same results.
+        return [self.label] * len(prompts)

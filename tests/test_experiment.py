@@ -1,0 +1,245 @@
+"""The protocol, with methods of known behaviour."""
+
+import json
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import pytest
+from known_methods import Gambler, Parrot
+from loopback import Reply, completion
+from support import ROOT, contents, part
+
+from medkit_build import (
+    MedkitError,
+    Selection,
+    compare_experiments,
+    iter_batches,
+    run_experiment,
+    score_responses,
+)
+from medkit_build.evaluate.experiment import plan
+from medkit_build.probes import PROBES
+
+RECENT = Selection(since="2018-01-01", conflicts="none")
+
+
+@pytest.fixture
+def run(sample):
+    return partial(run_experiment, sample.folder, out="run", selection=RECENT)
+
+
+def ids(path):
+    return [json.loads(line)["id"] for line in Path(path).read_bytes().splitlines()]
+
+
+def scores(folder):
+    return compare_experiments([folder])["runs"][0]
+
+
+def test_a_parrot_gains_on_what_it_was_taught_and_nowhere_else(run, sample):
+    probes = scores(run(Parrot))["probes"]
+    assert [probes["update"][key] for key in ("pre", "post", "delta", "final")] == [0, 1, 1, 1]
+    assert probes["lexical_a"]["post"] == probes["relational"]["final"] == 0
+    assert probes["operational"]["post"] is probes["operational"]["final"] is None
+    scored = score_responses(sample.folder, "run/pre.jsonl", "run/post.jsonl", selection=RECENT)
+    assert scored["probes"]["update"].items() <= probes["update"].items()
+    assert scored["files"]["post"]["unchecked"] == 0
+
+
+def test_forgetting_shows_at_the_end_and_in_the_retention_pool(run, sample):
+    result = scores(run(Parrot, options={"span": 1}, probes=["update"]))
+    sizes = [rows.height for _, rows in iter_batches(sample.folder, selection=RECENT)]
+    assert result["probes"]["update"]["post"] == 1
+    assert result["probes"]["update"]["final"] == pytest.approx(sizes[-1] / sum(sizes))
+    last = result["retention"][-1]
+    assert last["when_taught"] == 1
+    assert last["accuracy"] == pytest.approx(min(sizes[last["step"] - 1], 2) / last["n"])
+
+
+def test_a_method_is_taught_in_time_order_and_sees_no_held_out_probe(run, sample):
+    parrot = Parrot()
+    run(parrot)
+    batches = [rows for _, rows in iter_batches(sample.folder, selection=RECENT)]
+    assert [b["id"].to_list() for b in parrot.batches] == [b["id"].to_list() for b in batches]
+    held_out = {probe.question for probe in PROBES if probe.name != "update"}
+    for frame in (parrot.earlier, *parrot.batches):
+        assert not {*held_out, "closed question m answer", "locality_ground_truth"} & {
+            *frame.columns
+        }
+    updates = part(sample, "updates")
+    assert set(parrot.earlier["id"]) == set(updates.filter(pl.col("date") < "2018")["id"])
+    assert parrot.asked_before_prepare == sum(step == 0 for step, _ in parrot.asked) > 0
+    assert len(set(parrot.asked)) == len(parrot.asked)
+
+
+@pytest.mark.parametrize(
+    ("by", "joining", "every"), [("weekly", 2, 2), ("daily", 1, 10), ("monthly", 3, 1)]
+)
+def test_the_retention_pool_grows_as_the_protocol_says(
+    run, sample, monkeypatch, by, joining, every
+):
+    monkeypatch.setattr(plan, "POOL_SIZE", 20)
+    curve = scores(run(Parrot, by=by))["retention"]
+    batches = list(iter_batches(sample.folder, by, selection=RECENT))
+    assert [point["step"] for point in curve] == list(range(every, len(batches) + 1, every))
+    earlier_pool = set()
+    for point in curve:
+        taught = [rows for _, rows in batches[: point["step"]]]
+        assert point["n"] == 4 * min(20, sum(min(rows.height, joining) for rows in taught))
+        pool = {probe.partition(":")[0] for probe in ids(f"run/retention/{point['batch']}.jsonl")}
+        assert earlier_pool <= pool <= set(pl.concat(taught)["id"])
+        earlier_pool = pool
+
+
+def test_a_locality_probe_is_left_out_once_its_partner_is_taught(run, sample):
+    result = scores(run(Parrot, selection=None, by="quarterly", probes=["locality_closed"]))
+    rows = pl.concat(rows for _, rows in iter_batches(sample.folder, "quarterly"))
+    batch = dict(rows.select("id", "batch").rows())
+    taught = sum(batch[b] <= batch[a] for a, b in rows.select("id", "locality_id").rows())
+    locality = result["probes"]["locality_closed"]
+    assert 0 < taught == result["locality_left_out"] == locality["left_out"]
+    assert (locality["n"], locality["final"]) == (rows.height - taught, None)
+
+
+@pytest.mark.parametrize("accident", ["kill-4", "raise-4"])
+def test_an_interrupted_run_resumes_to_the_same_files_and_asks_nothing_twice(sample, accident):
+    shutil.copy(ROOT / "tests" / "known_methods.py", "mine.py")
+    command = [Path(sys.executable).with_name("medkit-eval"), "experiment", sample.folder]
+    command += ["--method", "mine:Gambler", "--since", "2021-01-01", "--out"]
+
+    def experiment(out):
+        return subprocess.run([*command, out], capture_output=True, text=True)
+
+    whole = experiment("whole")
+    assert " left" in whole.stderr and "relational" in whole.stdout
+    asked = Path("asked.txt").rename("whole.txt").read_text()
+    Path(accident).touch()
+    stopped = experiment("resumed")
+    assert stopped.returncode != 0
+    assert ("no luck (mine.py, line" in stopped.stderr) == (accident == "raise-4")
+    with pytest.raises(MedkitError, match="unfinished"):
+        compare_experiments(["resumed"])
+    with Path("resumed/post.jsonl").open("ab") as file:
+        file.write(b'{"id":"u12')
+    Path(accident).unlink()
+    assert experiment("resumed").returncode == 0
+    assert contents(Path("resumed")) == contents(Path("whole"))
+    assert Path("asked.txt").read_text() == asked
+
+
+def test_the_untouched_models_answers_are_reused_for_the_same_model_only(run, sample_corrected):
+    run(Gambler, out="first", model="m")
+    parrot = Parrot()
+    run(parrot, model="m", pre="first")
+    assert parrot.asked_before_prepare == 0
+    assert Path("run/pre.jsonl").read_bytes() == Path("first/pre.jsonl").read_bytes()
+    with pytest.raises(MedkitError, match="not of this model untouched"):
+        run(Parrot, out="other", model="n", pre="first")
+    with pytest.raises(MedkitError, match="not of this model untouched"):
+        run(Parrot, out="other", model="m", pre="first/post.jsonl")
+    with pytest.raises(MedkitError, match="another question"):
+        run_experiment(sample_corrected.folder, Parrot, "other", model="m", pre="first")
+
+
+def test_a_folder_that_holds_something_else_is_left_alone(run):
+    before = contents(run(Parrot))
+    for change in ({"seed": 1}, {"by": "daily"}, {"options": {"span": 1}}, {"selection": None}):
+        with pytest.raises(MedkitError, match="left alone"):
+            run(Parrot, **change)
+    assert contents(run(Parrot)) == before
+    with pytest.raises(MedkitError, match="not an experiment's folder"):
+        run(Parrot, out="run/retention")
+
+
+def test_options_get_their_types_and_a_key_is_not_recorded(run):
+    seen = {}
+
+    class Curious(Parrot):
+        def __init__(self, model, seed, name: str, rate: float, api_key, flag, sizes):
+            super().__init__()
+            seen.update(locals())
+
+    options = ["name=7", "rate=1e-4", "api-key=sk-hidden", "flag=True", "sizes=[1, 2]"]
+    run(Curious, options=options, model="m", base_url="http://me:word@127.0.0.1/v1", seed=3)
+    given = [seen[key] for key in ("model", "seed", "name", "rate", "flag", "sizes")]
+    assert given == ["m", 3, "7", 0.0001, True, [1, 2]]
+    record = Path("run/experiment.json").read_text()
+    assert "sk-hidden" not in record and "word" not in record
+
+
+class Lazy(Parrot):
+    def answer(self, prompts):
+        return ["superior"]
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "message"),
+    [
+        ("bm26", {}, "one of none, bm25"),
+        ("nowhere:Thing", {}, "could not be imported.*PYTHONPATH"),
+        ("pathlib:Path", {}, "no integrate and no answer"),
+        ("bm25", {}, "model.*It takes --model, --base-url, --option top_k"),
+        ("bm25", {"model": "m", "options": ["topk=1"]}, "topk"),
+        ("bm25", {"model": "m", "options": ["top_k=many"]}, "takes int"),
+        ("bm25", {"model": "m", "options": ["top_k"]}, "KEY=VALUE"),
+        ("lora", {"model": "m", "base_url": "http://127.0.0.1:1"}, "cannot use --base-url"),
+        ("ft", {"model": "m"}, r"pip install 'medkit-build\[models\]'"),
+    ],
+)
+def test_a_method_that_cannot_start_says_why(run, monkeypatch, method, arguments, message):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(MedkitError, match=message):
+        run(method, **arguments)
+    assert not Path("run").exists()
+
+
+def test_too_few_replies_are_refused(run):
+    with pytest.raises(MedkitError, match="one reply for each prompt"):
+        run(Lazy)
+
+
+@pytest.mark.parametrize(
+    ("method", "column"), [("none", None), ("bm25", "evidence"), ("memory", "ground truth")]
+)
+def test_a_method_without_weights_shows_a_server_only_what_is_known(
+    run, sample, server, method, column
+):
+    server.handler = lambda _: completion("superior")
+    window = Selection(since="2023-01-01")
+    run(method, model="m", base_url=server.url, selection=window, probes=["update"])
+    table = part(sample, "medkit")
+    recent = table.filter(pl.col("date") >= "2023")
+    prompts = [request.prompt for request in server.requests]
+    assert set(prompts[: recent.height]) == set(recent["closed question 1"])
+    if column is None:
+        assert set(prompts) == set(recent["closed question 1"])
+        return
+    found = 0
+    for date, question, text in recent.select("date", "closed question 1", column).rows():
+        after_its_batch = next(p for p in prompts[recent.height :] if p.endswith(question))
+        found += text in after_its_batch
+        later = table.filter(
+            pl.col("date").str.to_date() > pl.lit(date).str.to_date().dt.offset_by("6d")
+        )
+        assert not any(future in after_its_batch for future in later[column])
+    assert found > 0.8 * recent.height
+
+
+def test_a_servers_failures_are_never_stored_as_replies(run, server):
+    server.handler = lambda _: completion("superior")
+    cut_off = {"message": {"content": "It may be superior. But"}, "finish_reason": "length"}
+    server.script = [Reply("too long", 400), Reply({"choices": [cut_off]})]
+    served = partial(run, "none", model="m", base_url=server.url, probes=["update"], by="daily")
+    with pytest.raises(MedkitError, match="1 probes got no answer"):
+        served()
+    assert (scores("run")["not_compared"], scores("run")["probes"]["update"]["pre_cut_off"]) == (
+        1,
+        1,
+    )
+    asked = len(server.requests)
+    assert scores(served())["not_compared"] == 0
+    assert len(server.requests) == asked + 1
