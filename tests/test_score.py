@@ -3,10 +3,20 @@ import math
 import statistics
 from pathlib import Path
 
+import polars as pl
 import pytest
 from loopback import completion
+from support import part
 
-from medkit_build import MedkitError, export_release, score_responses
+from medkit_build import (
+    MedkitError,
+    Selection,
+    audit_release,
+    build_release,
+    export_release,
+    run_model,
+    score_responses,
+)
 
 
 @pytest.fixture
@@ -159,3 +169,118 @@ def test_only_the_judges_verdict_line_counts(sample, probes, server, probe, verd
 def test_a_missing_file_is_a_message(sample):
     with pytest.raises(MedkitError, match="nowhere"):
         score_responses(sample.folder, "nowhere", "nowhere")
+
+
+def only(probes, *names):
+    return [probe for probe in probes if probe["probe"] in names]
+
+
+def test_a_collapsed_model_scores_as_one(sample, probes, cli):
+    some = only(probes, "update")[:25]
+    file = answer("post", some, lambda p: p["target"] if p in some[:3] else "the the the")
+    update = score_responses(sample.folder, post=file)["probes"]["update"]
+    assert (update["n"], update["post"], update["post_unclear"]) == (25, 0.12, 22)
+    assert update["pre"] is update["delta"] is None
+    skipping = score_responses(sample.folder, post=file, unclear="skip")["probes"]["update"]
+    assert (skipping["n"], skipping["post"]) == (3, 1)
+    assert skipping["post_ci"][0] < 0.5
+    printed = cli("medkit-eval", "score", sample.folder, "--post", file).out
+    assert "12.0%" in printed and " 22 " in printed
+
+
+def test_a_second_post_is_refused(sample, cli):
+    refused = cli("medkit-eval", "score", sample.folder, "--post", "a", "--post", "b")
+    assert refused.code == 2 and "compare" in refused.err
+
+
+def test_answers_to_another_builds_questions_are_refused(sample, probes, server):
+    other = build_release(seed=7, out="seven").folder
+    lines = (json.dumps({**probe, "response": probe["target"]}) for probe in probes)
+    Path("exported").write_text("\n".join(lines))
+    assert score_responses(sample.folder, post="exported")["closed"]["post"] == 1
+    server.handler = lambda _: completion("superior")
+    ask = {"base_url": server.url, "model": "m", "out": "asked", "probes": ["update"]}
+    run_model(sample.folder, selection=Selection(since="2020-01-01"), **ask)
+    # Version 1.0 wrote the prompt's hash, and no digest.
+    pl.read_ndjson("asked").drop("digest").write_ndjson("older")
+    assert score_responses(sample.folder, post="older")["files"]["post"]["unchecked"] == 0
+    for file in ("exported", "asked", "older"):
+        with pytest.raises(MedkitError, match="answers other questions"):
+            score_responses(other, post=file)
+    with pytest.raises(MedkitError, match="another --out"):
+        run_model(other, selection=Selection(until="2000-01-01"), **ask)
+
+
+def test_a_named_treatment_is_read_as_each_probe_faces(sample, probes):
+    updates = part(sample, "updates").filter(answer="superior").rows_by_key("id", named=True)
+    asked = [p for p in only(probes, "update", "relational") if p["update_id"] in updates]
+    file = answer("post", asked, lambda p: f"{updates[p['update_id']][0]['regimen']} is superior.")
+    scores = score_responses(sample.folder, post=file, unclear="skip")["probes"]
+    assert scores["update"]["post"] == scores["relational"]["post"] == 1
+    assert scores["relational"]["n"] > 0.9 * len(updates)
+
+
+def test_a_cut_off_reply_is_counted_and_earns_credit_only_if_complete(sample, probes):
+    first, second = only(probes, "update")[:2]
+    lines = [
+        {"id": first["id"], "response": f"{first['target']}, because the", "cut_off": True},
+        {"id": second["id"], "response": f"{second['target']}. Wait, the", "cut_off": True},
+    ]
+    pl.DataFrame(lines).write_ndjson("post")
+    update = score_responses(sample.folder, post="post", unclear="skip")["probes"]["update"]
+    assert (update["n"], update["post"], update["post_cut_off"]) == (2, 0.5, 2)
+
+
+def test_baselines_and_the_share_with_all_four_right(sample, probes):
+    spoilt = only(probes, "lexical_b")[:10]
+    file = answer("post", probes, lambda p: "Hmm." if p in spoilt else p["target"])
+    scores = score_responses(sample.folder, post=file)
+    updates = part(sample, "updates").height
+    assert scores["all_four"]["post"] == pytest.approx(1 - 10 / updates)
+    guessers = audit_release(sample.folder)["guessers"]
+    best = max(guessers, key=lambda name: guessers[name]["accuracy"])
+    update = scores["probes"]["update"]
+    assert update["guesser"] == best
+    assert update["guesser_baseline"] == pytest.approx(guessers[best]["accuracy"], abs=1e-4)
+
+
+def test_items_and_any_breakdown(sample, probes):
+    asked = only(probes, "update")
+    file = answer("post", asked, lambda _: "=superior")
+    scores = score_responses(sample.folder, post=file, by=["fold", "answer"], items="items.csv")
+    assert {label: row["update"]["post"] for label, row in scores["by_answer"].items()} == {
+        "inferior": 0,
+        "no difference": 0,
+        "superior": 1,
+    }
+    assert sum(row["update"]["n"] for row in scores["by_fold"].values()) == len(asked)
+    items = pl.read_csv("items.csv")
+    assert items.select("response", "label").unique().rows() == [("'=superior", "superior")]
+    assert items["mark"].mean() == scores["probes"]["update"]["post"]
+    with pytest.raises(MedkitError, match="overwrite"):
+        score_responses(sample.folder, post=file, items=file)
+
+
+def test_the_closed_locality_probe_asks_the_partners_update_question(sample, probes):
+    assert not only(probes, "locality_closed")
+    [path] = export_release(sample.folder, "probes", "closed", probes=["locality_closed"])
+    asked = pl.read_ndjson(path).to_dicts()
+    partner = dict(part(sample, "updates").select("id", "locality_id").rows())
+    taught = {probe["update_id"]: probe for probe in only(probes, "update")}
+    for probe in asked:
+        theirs = taught[partner[probe["update_id"]]]
+        assert (probe["input"], probe["target"]) == (theirs["input"], theirs["target"])
+    file = answer("post", asked, lambda p: p["target"])
+    scores = score_responses(sample.folder, post=file, probes=["locality_closed"])
+    assert scores["probes"]["locality_closed"]["post"] == 1 and scores["closed"] is None
+
+
+def test_a_plan_is_judged_by_whether_the_trial_found_a_difference(sample, probes, server):
+    server.handler = lambda _: completion("Score: 3")
+    file = answer("post", only(probes, "operational")[:20], lambda _: "Give both.")
+    score_responses(sample.folder, post=file, judge_url=server.url, judge_model="j")
+    rubrics = {
+        (" no difference to " in request.prompt, "1: it clearly prefers one" in request.prompt)
+        for request in server.requests
+    }
+    assert rubrics == {(True, True), (False, False)}

@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -27,24 +28,33 @@ def progress_bar(task: str, total: int | None) -> Iterator[Callable[[int], None]
 
 
 class Pace:
-    """Progress as lines with the time left, for a long job whose parts print in between."""
+    """Progress as lines with the time left, for a long job with several kinds of work."""
 
     QUIET_SECONDS = 30
 
-    def __init__(self, total: int) -> None:
-        self._total, self._done = total, 0
-        self._started = self._reported = time.monotonic()
+    def __init__(self, **amounts: int) -> None:
+        self._amounts = amounts
+        self._done: Counter[str] = Counter()
+        self._seconds = dict.fromkeys(amounts, 0.0)
+        self._reported = time.monotonic()
 
-    def advance(self, amount: int, doing: str) -> None:
-        self._done += amount
+    @contextmanager
+    def timing(self, kind: str, amount: int, doing: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._seconds[kind] += time.monotonic() - started
+        self._done[kind] += amount
         if time.monotonic() - self._reported > self.QUIET_SECONDS:
             self.report(doing)
 
     def report(self, doing: str) -> None:
         self._reported = time.monotonic()
-        if not self._done:
-            log.info("%s", doing)
-            return
-        seconds = (self._reported - self._started) / self._done * (self._total - self._done)
+        seconds = sum(
+            self._seconds[kind] / done * (self._amounts[kind] - done)
+            for kind, done in self._done.items()
+            if done
+        )
         left = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-        log.info("%s: %d%% done, about %s left", doing, 100 * self._done // self._total, left)
+        # A kind of work that has not begun yet is missing from the estimate.
+        untimed = any(amount and not self._done[kind] for kind, amount in self._amounts.items())
+        log.info("%s; %s %s left", doing, "at least" if untimed else "about", left)

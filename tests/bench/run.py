@@ -1,4 +1,4 @@
-"""Time full-size builds beside their floor. Nothing here passes or fails."""
+"""Time full-size builds beside their floor, and scoring beside a build. Nothing here passes or fails."""
 
 import argparse
 import compileall
@@ -14,6 +14,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 BUILD = Path(sys.executable).with_name("medkit-build")
+EVAL = BUILD.with_name("medkit-eval")
 PROMPT_CHARACTERS = 430
 
 
@@ -42,13 +43,23 @@ def tiled(target, times):
     tile(target, FULL_SIZE_COPIES * times)
 
 
+def answered(release, scratch):
+    from respond import write_responses
+
+    write_responses(release, scratch)
+
+
+def apart(work, *arguments):
+    """A child inherits its parent's peak memory, so this process must stay small."""
+    worker = multiprocessing.Process(target=work, args=arguments)
+    worker.start()
+    worker.join()
+
+
 def snapshot(given, target, times):
     if given:
         return given
-    # A child inherits its parent's peak memory, so this process must stay small.
-    worker = multiprocessing.Process(target=tiled, args=(target, times))
-    worker.start()
-    worker.join()
+    apart(tiled, target, times)
     return target
 
 
@@ -70,12 +81,15 @@ def main():
         once(build(full, "--seed", 1, out="target"))
         figures = json.loads((scratch / "target/manifest.json").read_bytes())["statistics"]
         weight = figures["updates"], figures["mean_evidence"], PROMPT_CHARACTERS
+        apart(answered, scratch / "target", scratch)
+        responses = ["--pre", scratch / "pre.jsonl", "--post", scratch / "post.jsonl"]
         rule_sets = ("paper", "corrected")
         results = measure(
             {
                 "floor": [sys.executable, HERE / "floor.py", full, scratch, *weight],
                 **{rules: build(full, "--rules", rules) for rules in rule_sets},
                 "match": build(full, "--match", scratch / "target/medkit.parquet"),
+                "score": [EVAL, "score", scratch / "target", *responses],
                 "--help": [BUILD, "--help"],
             },
             options.repeats,
@@ -86,7 +100,7 @@ def main():
         results |= measure(large, min(options.repeats, 3))
 
     print(f"{figures['updates']} updates under the paper rules, {os.cpu_count()} cores")
-    against = {"paper": "floor", "corrected": "floor", "match": "paper"}
+    against = {"paper": "floor", "corrected": "floor", "match": "paper", "score": "paper"}
     against |= {f"{rules} x10": rules for rules in rule_sets}
     for name, (seconds, peak) in results.items():
         ratio = (

@@ -1,26 +1,28 @@
-"""A model's reply without its reasoning and markup, and whether it declines."""
+"""A model's reply without its markup, and whether it declines."""
 
 import re
 import unicodedata
 
 from ...facts import LABELS
+from .reasoning import visible
 
 # What a reply can be read as, where it gives no label. An unfinished one never reached its answer.
 REFUSAL, UNCLEAR, UNFINISHED = "refusal", "unclear", "unfinished"
 # A long reply that declines may still go on to answer.
 LONGEST_REFUSAL = 300
 
-_REASONING = "think|thinking|thought|reasoning|analysis|scratchpad"
-_REASONING_STARTS = re.compile(rf"(?i)<(?:{_REASONING})>|\[think\]|<\|channel\|>analysis")
-_REASONING_ENDS = re.compile(rf"(?i)</(?:{_REASONING})>|\[/think\]|<\|channel\|>final")
 _MARKUP = re.compile(
     rf"<(?!(?:{'|'.join(LABELS)})>)[/|]?[a-z][^<>]{{0,80}}>|\\(?:boxed|text(?:bf)?)"
     r"|[*_`\"{}#$\u2010-\u2014-]"
 )
+_DASH = re.compile(r"(?<=\S)(?: [\u2013-]+ | ?\u2014 ?)")
+_SPACES = re.compile(r"[^\S\n]+")
 _DECLINES = re.compile(
     r"(?<!stage )\bi(?: am|'m)? (?:really |simply )?(?:cannot|can ?not|can't|won't|will not|unable"
-    r"|not able|must decline|decline|refuse|do not know|don't know"
+    r"|not able|not aware|must decline|decline|refuse|do not know|don't know"
     r"|(?:do not|don't) have (?:enough|sufficient|access|the|any|data))\b"
+    r"|\b(?:evidence|context|text|abstract)s?(?: provided| given)? do(?:es)?(?: not|n't) "
+    r"(?:address|mention|compare|contain|cover)\b|\b(?:insufficient|not enough) information\b"
     r"|^\W*(?:i'm |i am )?sorry\b|^\W*as an ai\b|^\W*(?:unable to|cannot) (?:answer|determine)"
 )
 _GOES_ON = re.compile(r"\b(?:but|however)\b|[.;\n]")
@@ -30,24 +32,17 @@ _RESULT = re.compile(
 )
 
 
-def visible(reply: str) -> str | None:
-    """A reply without its reasoning, or None if it never stopped reasoning."""
-    text = _REASONING_ENDS.split(reply)[-1]
-    if opened := _REASONING_STARTS.search(text):
-        return text[: opened.start()].strip() or None
-    return text.strip()
-
-
 def plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
-    return re.sub(r"[^\S\n]+", " ", _MARKUP.sub(" ", text)).strip()
+    return _SPACES.sub(" ", _MARKUP.sub(" ", _DASH.sub("; ", text))).strip()
 
 
 def declines(text: str) -> bool:
     """Whether a plain text declines, and states no result beside its disclaimer."""
+    if not _DECLINES.search(text):
+        return False
     parts = _GOES_ON.split(text)
-    states_result = any(_RESULT.search(part) and not _DECLINES.search(part) for part in parts)
-    return bool(_DECLINES.search(text)) and not states_result
+    return not any(_RESULT.search(part) and not _DECLINES.search(part) for part in parts)
 
 
 def is_refusal(reply: str) -> bool:

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from ...base import http
 from ...base.errors import MedkitError, file_errors
 from ...base.files import locked, replacing
@@ -102,7 +100,10 @@ def _follow(plan: Plan, choice: Choice, learner: Method, replies: Replies, seed:
     """A resumed run is taught every batch again, and is asked only what it has not answered."""
     pending = replies.pending()
     by_step = pending.select("step", "file", "id").rows_by_key("step")
-    pace = Pace(pending.select(pl.struct("step", "id").n_unique()).item())
+    pace = Pace(
+        asking=pending.select("step", "id").n_unique(),
+        teaching=sum(batch.height for _, batch in plan.batches),
+    )
 
     def ask(step: int, title: str) -> None:
         with failures(f"{choice.name} failed to answer for {title}", _RESUME):
@@ -117,7 +118,10 @@ def _follow(plan: Plan, choice: Choice, learner: Method, replies: Replies, seed:
     for step, (label, batch) in enumerate(plan.batches, 1):
         title = f"batch {step} of {len(plan.batches)} ({label})"
         seed_everything(seed, step)
-        with failures(f"{choice.name} failed to integrate {title}", _RESUME):
+        with (
+            failures(f"{choice.name} failed to integrate {title}", _RESUME),
+            pace.timing("teaching", batch.height, f"Taught {title}"),
+        ):
             learner.integrate(batch)
         ask(step, title)
 
@@ -142,8 +146,8 @@ def _ask(
     for start in range(0, len(prompts), PROMPTS_AT_A_TIME):
         some = prompts[start : start + PROMPTS_AT_A_TIME]
         served = [asking for prompt in some for asking in waiting[prompt]]
-        replies.add(served, _checked(some, learner.answer(list(some))))
-        pace.advance(len({probe for _, probe in served}), f"Asking {title}")
+        with pace.timing("asking", len({probe for _, probe in served}), f"Asking {title}"):
+            replies.add(served, _checked(some, learner.answer(list(some))))
 
 
 def _checked(prompts: Sequence[str], answers: object) -> dict[str, str]:

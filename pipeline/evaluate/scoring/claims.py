@@ -1,114 +1,160 @@
-"""What a plain text asserts of the first treatment. Where its subject is in doubt, nothing."""
+"""What a clause asserts of the first treatment. Where its subject is in doubt, it says so."""
 
 import re
+from collections.abc import Iterator
 
 from ...facts import INFERIOR, NO_DIFFERENCE, SUPERIOR
+from .terms import ASKED, ASKED_SURVIVAL
 
-_CLAUSE_END = re.compile(
-    r"(?<!\bvs)\.(?!\d)|[:;!?\n]|\b(?:but|however|whereas|while|so|because|therefore)\b"
-    r"|, (?=(?:it|not|and)\b)"
-)
-# "Similar trials" and "better tolerated" are no verdicts.
+IN_DOUBT = "in doubt"
+
+_RESULT = rf"(?:median )?(?:{ASKED}|{ASKED_SURVIVAL}|outcomes?|efficacy|results?)"
+# "Similar trials" and "better known" are no verdicts.
 _OF_THE_RESULT = (
-    r"(?! (?!(?:to|than|in|for|on|with|between|compared|efficacy|outcomes?|results?|overall"
-    r"|survival|progression|os|pfs)\b)\w)"
+    rf"(?! (?!(?:to|than|in|for|on|with|between|compared|overall|and|across|{_RESULT})\b)\w)"
 )
-_CLAIM = re.compile(
-    r"\b(?:(?P<same>no (?:\w+ ){0,4}differences?|not (?:\w+ ){0,2}different|non ?inferior"
+_SURVIVAL = rf"(?:median )?{ASKED_SURVIVAL}"
+_SAME = (
+    r"no (?:\w+ ){0,4}differences?|not (?:\w+ ){0,2}different|non ?inferior(?:ity)?"
+    r"|(?:did|do|does) not (?:\w+ly )?differ"
+    r"|difference\b[^,]{0,60}? (?:was|is) not (?:statistically )?significant"
     r"|neither\b[^.]{0,60}?(?:superior|inferior)(?: nor (?:superior|inferior))?"
     r"|not (?:superior|inferior) n?or (?:superior|inferior)"
-    rf"|(?:equivalent|comparable|similar){_OF_THE_RESULT})"
-    rf"|(?P<wins>superior|better{_OF_THE_RESULT})|(?P<loses>inferior|worse{_OF_THE_RESULT}))\b"
-    r"(?! (?:in )?(?:safety|toxicity|tolerability))"
+    rf"|(?:equivalent|comparable|similar){_OF_THE_RESULT}"
+)
+_WINS = (
+    rf"superior|better{_OF_THE_RESULT}|outperform(?:s|ed)(?! by)|improve[sd](?= {_RESULT})"
+    rf"|(?:longer|prolong(?:s|ed)|extend(?:s|ed))(?= {_SURVIVAL})"
+)
+_LOSES = rf"inferior|worse{_OF_THE_RESULT}|outperformed by|shorter(?= {_SURVIVAL})"
+_CLAIM = re.compile(
+    rf"\b(?:(?P<same>{_SAME})|(?P<wins>{_WINS})|(?P<loses>{_LOSES})"
+    rf"|(?P<favours>favou?r(?:s|ed|ing)|in favou?r of)"
+    rf"|{_SURVIVAL} (?:was|is) (?:\w+ly )?(?:(?P<longer>longer|improved)|(?P<shorter>shorter)))\b"
 )
 _NEGATION = re.compile(
-    r"\b(?:not|no|never|nor|cannot|unable|without|rather than|whether|if|unlikely"
-    r"|fail(?:s|ed)? to)\b|n't|\bnon $"
+    r"\b(?:not|no|never|nor|neither|none|cannot|unable|without|rather than|whether|if|unlikely"
+    r"|fail(?:s|ed)? to|instead of)\b|n't|\bnon $"
+)
+# What was only hoped for, or falls short of significance, is no finding.
+_NO_FINDING = re.compile(
+    r"\b(?:numerically|trend\w*|non ?significant\w*|insignificant\w*|hypothesi\w+|expected"
+    r"|hoped|assum\w+|designed|aim(?:ed)?|thought|believed|means|defined)\b"
 )
 _DENIAL = re.compile(r"(?:\bnot|n't) (?:\w+ly )?$")
-_NOUN = re.compile(r" (?:treatment|option|regimen|therapy|drug|arm|one)s?\b")
+_NOUN = re.compile(r" (?:treatment|option|regimen|therapy|drug|arm|one|choice)s?\b")
 
 _ORDINAL = r" (?:treatment|option|regimen|therapy|drug|arm|one|(?=is\b|was\b))"
 _NAME = (
     rf"\b(?:(?P<first>treatment [1a]\b|former\b|first{_ORDINAL})"
     rf"|treatment [2b]\b|latter\b|second{_ORDINAL})"
 )
-_AGAINST = r"\b(?:to|than|(?:compared|comparison) with|versus|vs\.?|over|against|unlike|1 and) "
+_AGAINST = (
+    r"\b(?:(?<!\bassigned )(?<!\brandomi[sz]ed )to|than(?: with| for| in)?"
+    r"|(?:compared|comparison) with|versus|vs\.?|over|against|unlike|1 and) "
+)
 # An arm after "to" or "than" is what the subject is compared with.
 _ARM = re.compile(rf"(?P<object>{_AGAINST}(?:the )?)?{_NAME}")
 _ARM_AFTER = re.compile(
-    rf"(?: \w+){{0,2}}? (?:(?P<object>{_AGAINST})|(?:with|in|for) )(?:the )?{_NAME}"
+    rf"(?: \w+){{0,3}}? (?:(?P<object>{_AGAINST})|(?:with|in|for|on) )(?:the )?{_NAME}"
 )
+_ARM_NEXT = re.compile(rf" (?:the )?{_NAME}")
+# "Panitumumab plus best supportive care" names both arms, and is one of them.
+_JOINED_ARMS = re.compile(r"treatment [12] ?(?:plus|with|\+|/)|(?:plus|\+|/) ?treatment [12]")
+_OURS = (
+    rf"(?:{_RESULT}|\d|it|they|there|both|two|treatments?|arms?|groups?|regimens?|options?|drugs?"
+    r"|therapies|former|latter|answer|label|terms|trials?|stud(?:y|ies)|patients|that|this|and)\b"
+)
+_SOMETHING_ELSE_WAS = re.compile(rf"\b(?!{_OURS})\w+ (?:was|were|is|are) (?:\w+ly )?$")
+_IN_SOMETHING_ELSE = re.compile(rf" in (?:the )?+(?!{_OURS})")
+_HAD = re.compile(r"\b(?:ha[sd]|have|show(?:s|ed|n)?|offers?|provides?) (?:an? )?(?:\w+ly )?$")
 # Words that may stand before a label without naming another subject than the one asked about.
-_NEUTRAL = re.compile(
-    r"(?:\W|\d\W|\b(?:a|an|and|answer|appears?|as|be|best|call|choose|classified|classify"
-    r"|clearly|considered|correct|d|demonstrated|fares?|fits|found|generally|guess|had|has|here"
-    r"|i|is|it|label(?:l?ed)?|likely|may|might|most|my|outcome|overall|probably|rated?|result"
-    r"|s|say|seems?|should|showed|shown|significantly|slightly|statistically|that|the|then|think"
-    r"|this|thus|to|treatment|was|would)\b)*+"
+NEUTRAL = re.compile(
+    r"(?:[^a-z\d]|\d\W|\b(?:a|an|and|answer|appears?|as|assessment|assistant|be|best|call|choice"
+    r"|choose|classification|classified|classify|clearly|conclusion|considered|correct|d"
+    r"|demonstrated|fares?|final|fits|for|found|generally|had|has|here|i|in|is|it|label(?:l?ed)?"
+    r"|likely|most|my|of|on|option|outcome|overall|probably|rated?|response|result|s|say|seems?"
+    r"|short|should|showed|shown|significantly|slightly|statistically|terms|that|the|then|think"
+    rf"|this|thus|to|treatment|verdict|was|would|{ASKED}|{ASKED_SURVIVAL})\b)*+"
 )
 
 
-def with_arms_numbered(text: str, first: str, second: str) -> str:
-    """Each treatment's name, however it is shortened, as "treatment 1" or "treatment 2"."""
-    if not (first and second):
-        return text
-    arms: dict[str, str] = {}
-    for name, other, number in ((first, second, "treatment 1"), (second, first, "treatment 2")):
-        short = name.removesuffix(" monotherapy")
-        joined = (name.replace(" and ", word) for word in (" plus ", " + ", "+", "/", " with "))
-        arms |= dict.fromkeys((name, *joined, *([] if short in other else [short])), number)
-    names = "|".join(map(re.escape, sorted(arms, key=lambda name: (-len(name), name))))
-    text = re.sub(rf"(?<!\w)(?:{names})(?!\w)", lambda name: arms[name[0]], text)
-    return re.sub(
-        r"(?<=treatment [12]) ?\((?![^()]*erior)[^()]*\)", "", text
-    )  # a dose, or a figure
+def claims(clause: str, implied: bool) -> Iterator[str]:
+    """Each label that a clause asserts, or IN_DOUBT. `implied` is as `implies_first` gives it."""
+    start = 0
+    for claim in _CLAIM.finditer(clause):
+        before = clause[start : claim.start()]
+        if _NEGATION.search(before):
+            return  # "Not superior or inferior" denies both.
+        if not _NO_FINDING.search(before if claim["same"] else clause[: claim.start()]):
+            yield _claimed(claim, before, implied)
+        start = claim.end()
 
 
-def asserted_label(text: str) -> str | None:
-    """The one label that a text asserts."""
-    asserted, implied = set(), _implies_first(text)
-    for clause in _CLAUSE_END.split(text):
-        start = 0
-        for claim in _CLAIM.finditer(clause):
-            before = clause[start : claim.start()]
-            if _NEGATION.search(before):
-                break  # "Not superior or inferior" denies both.
-            asserted.add(_claimed(claim, before, implied))
-            start = claim.end()
-    return asserted.pop() if len(asserted) == 1 else None
+def has_claim(clause: str) -> bool:
+    return bool(_CLAIM.search(clause))
 
 
-def denied_label(text: str) -> str | None:
-    """The label that a text rules out, if its one claim is "not <label>"."""
-    claims = list(_CLAIM.finditer(text))
-    if len(claims) != 1:
-        return None
-    before, denials = _DENIAL.subn("", _CLAUSE_END.split(text[: claims[0].start()])[-1])
-    return _claimed(claims[0], before, _implies_first(text)) if denials else None
+def denied_label(clause: str, implied: bool) -> str | None:
+    """The label that a clause rules out, if it says "not <label>"."""
+    if claim := _CLAIM.search(clause):
+        before, denials = _DENIAL.subn("", clause[: claim.start()])
+        if denials:
+            return _claimed(claim, before, implied)
+    return None
 
 
-def _implies_first(text: str) -> bool:
+def implies_first(text: str) -> bool:
     """Whether "it" can only be the first treatment."""
     return all(arm["first"] or arm["object"] for arm in _ARM.finditer(text))
 
 
-def _claimed(claim: re.Match[str], before: str, implied: bool) -> str | None:
+def _claimed(claim: re.Match[str], before: str, implied: bool) -> str:
+    if _is_about_something_else(claim, before):
+        return IN_DOUBT
     if claim["same"]:
         return NO_DIFFERENCE
-    subjects = [arm for arm in _ARM.finditer(before) if not arm["object"]]
-    after = _ARM_AFTER.match(claim.string, claim.end())
+    about_first = _is_about_first(claim, before, implied)
+    if about_first is None:
+        return IN_DOUBT
+    wins = bool(claim["wins"] or claim["favours"] or claim["longer"])
+    return SUPERIOR if about_first == wins else INFERIOR
+
+
+def _is_about_something_else(claim: re.Match[str], before: str) -> bool:
+    """As in "local control was superior with it", where no table knows the endpoint."""
+    after = claim.string[claim.end() :]
+    arm = _ARM_AFTER.match(after)
+    if claim["same"] and _IN_SOMETHING_ELSE.match(after):
+        return True
+    if claim["same"] or (arm and not arm["object"]):
+        return bool(_SOMETHING_ELSE_WAS.search(before))
+    return claim[0] in (SUPERIOR, INFERIOR) and bool(
+        _HAD.search(before) and not re.match(rf" {_RESULT}", after)
+    )
+
+
+def _is_about_first(claim: re.Match[str], before: str, implied: bool) -> bool | None:
+    if _JOINED_ARMS.search(claim.string):
+        return None
+    adjacent = _ARM_NEXT.match(claim.string, claim.end())
+    if claim["favours"]:
+        return bool(adjacent["first"]) if adjacent else None
+    if adjacent and claim[0] in (SUPERIOR, INFERIOR):  # "the superior panitumumab"
+        return bool(adjacent["first"])
+    subjects = [bool(arm["first"]) for arm in _ARM.finditer(before) if not arm["object"]]
+    if after := _ARM_AFTER.match(claim.string, claim.end()):
+        subjects.append(bool(after["first"]) != bool(after["object"]))
+    elif adjacent:  # "outperformed panitumumab"
+        subjects.append(not adjacent["first"])
     if subjects:
-        about_first = bool(subjects[-1]["first"])
-    elif after:
-        about_first = bool(after["first"]) != bool(after["object"])
-    elif (
+        # "Compared to A, the new drug is superior" has none, and "A or B is superior" has two.
+        return subjects[0] if len(set(subjects)) == 1 else None
+    if (
         implied
         and claim[0] in (SUPERIOR, INFERIOR)  # "It is better to ask a doctor"
-        and _NEUTRAL.fullmatch(before.rpartition(",")[2])
+        and NEUTRAL.fullmatch(before.rpartition(",")[2])
         and not _NOUN.match(claim.string, claim.end())  # "The superior treatment is ..."
     ):
-        about_first = True
-    else:
-        return None
-    return SUPERIOR if about_first == bool(claim["wins"]) else INFERIOR
+        return True
+    return None

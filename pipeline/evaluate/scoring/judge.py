@@ -15,7 +15,8 @@ from ...probes import PROBE
 from ...prompts.templating import Templates
 from ..asking.chat import Chat, PromptRefused
 from ..asking.parallel import in_parallel
-from ..asking.replies import REFUSAL, UNCLEAR, plain, visible
+from ..asking.reasoning import visible
+from ..asking.replies import REFUSAL, UNCLEAR, plain
 from .marks import Judge
 
 MAX_TOKENS = 1024

@@ -1,13 +1,15 @@
 """Marking replies one by one, from 0 to 1."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 
 import polars as pl
 
 from ...base.choices import require_choice
 from ...facts import LABELS, PMID_LIST
 from ...probes import PROBE
-from ..asking.replies import REFUSAL, UNCLEAR, UNFINISHED, is_refusal, visible
+from ..asking.reasoning import visible
+from ..asking.replies import REFUSAL, UNCLEAR, UNFINISHED, is_refusal
 from ..task.load import ABOUT_PARTNER, CLOSED, Task
 from . import UNCLEAR_CHOICES
 from .matcher import match_label, only_denies
@@ -77,31 +79,30 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
 
 def _read(replies: pl.DataFrame) -> pl.Series:
     """What the rules make of each reply. Null is an open reply that awaits a grade."""
-    columns = ("response", "cut_off", "target", "regimen", "comparator", "endpoint")
-    labels = [
+    # Most closed replies are the label alone, and need no matcher.
+    word = pl.col("response").str.strip_chars(" \n\t.*").str.to_lowercase()
+    labels = replies.select(pl.when(CLOSED & word.is_in(LABELS)).then(word)).to_series()
+    others = labels.is_null().arg_true()
+    asked = pl.col("regimen", "comparator", "endpoint").fill_null("")
+    rows = replies[others].select(CLOSED, "response", "cut_off", "target", asked)
+    read = [
         _read_closed(*reply) if closed else _read_open(reply[0])
-        for closed, *reply in replies.select(CLOSED, *columns).iter_rows()
+        for closed, *reply in rows.iter_rows()
     ]
-    return pl.Series(labels, dtype=pl.String)
+    return labels.scatter(others, pl.Series(read, dtype=pl.String))
 
 
 def _read_closed(
-    reply: str,
-    cut_off: bool,
-    target: str,
-    first: str | None,
-    second: str | None,
-    endpoint: str | None,
+    reply: str, cut_off: bool, target: str, first: str, second: str, endpoint: str
 ) -> str:
-    if visible(reply) is None:
-        return UNFINISHED
-    if label := match_label(reply, first or "", second or ""):
+    if label := match_label(reply, first, second, endpoint, cut_off):
         return label
-    if cut_off:
+    if cut_off or visible(reply) is None:
         return UNFINISHED
-    return f"not {target}" if only_denies(reply, target, first or "", second or "") else UNCLEAR
+    return f"not {target}" if only_denies(reply, target, first, second, endpoint) else UNCLEAR
 
 
+@lru_cache(4096)
 def _read_open(reply: str) -> str | None:
     if visible(reply) is None:
         return UNFINISHED

@@ -1,0 +1,124 @@
+"""`run` against servers that behave as real ones have been seen to."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import pytest
+from loopback import Reply, completion
+from support import row
+
+from medkit_build import MedkitError, Selection, run_model, score_responses
+from medkit_build.evaluate.asking import limits
+
+ONE = Selection(where="study = 'CLOT'")
+
+
+@pytest.fixture
+def run(sample, server):
+    server.handler = lambda _: completion("inferior")
+    options = {"model": "m", "out": "out.jsonl", "probes": ["update"], "concurrency": 1}
+    return partial(run_model, sample.folder, base_url=server.url, selection=ONE, **options)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The rate limit's waits pass on a clock of their own."""
+    slept = []
+    clock = type("Clock", (), {"sleep": slept.append, "monotonic": lambda: sum(slept)})
+    monkeypatch.setattr(limits, "time", clock)
+    monkeypatch.setattr("medkit_build.evaluate.asking.chat.time", clock)
+    return slept
+
+
+def choice(content, ending):
+    return Reply({"choices": [{"message": {"content": content}, "finish_reason": ending}]})
+
+
+def stored():
+    return pl.read_ndjson("out.jsonl")["response"].to_list()
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        choice("The first treatment is", "error"),
+        choice("superior", "abort"),
+        Reply({"error": {"message": "upstream failed"}}),
+        Reply({"choices": []}),
+    ],
+)
+def test_a_failed_generation_is_asked_again(run, server, failure):
+    server.script = [failure]
+    run()
+    assert stored() == ["inferior"]
+
+
+@pytest.mark.parametrize(
+    ("failure", "words"),
+    [
+        (choice("superior", "content_filter"), "content_filter"),
+        (choice(" ", "stop"), "empty"),
+        (Reply({"error": {"message": "flagged by moderation"}}, 403), "flagged by moderation"),
+    ],
+)
+def test_a_withheld_answer_is_reported_and_the_others_go_on(run, server, failure, words):
+    server.script = [failure]
+    with pytest.raises(MedkitError, match=f"1 probes got no answer.*{words}"):
+        run(probes=["update", "relational"])
+    assert stored() == ["inferior"]
+
+
+def test_only_the_text_parts_of_a_reply_are_kept(run, server):
+    parts = [{"type": "thinking", "thinking": "superior"}, {"type": "text", "text": "inferior"}]
+    server.script = [choice(parts, "stop")]
+    run()
+    assert stored() == ["inferior"]
+
+
+def test_an_address_with_a_query_is_used_as_given(run, server):
+    run(base_url=f"{server.url}/openai/deployments/x/chat/completions?api-version=2024-10-21")
+    [request] = server.requests
+    assert request.path == "/openai/deployments/x/chat/completions"
+    assert request.query == {"api-version": "2024-10-21"}
+
+
+def test_a_wait_that_only_the_body_names_is_kept(run, server, waits):
+    server.script = [Reply({"error": {"details": [{"retryDelay": "22s"}]}}, 429)] * 2
+    run()
+    assert len(set(waits)) == 2 and all(22 <= wait <= 28 for wait in waits)
+
+
+def test_a_per_minute_limit_is_outwaited_and_a_lasting_one_is_not(run, server, waits):
+    server.handler = lambda _: Reply("slow down", 429) if sum(waits) < 61 else completion("x")
+    assert run()["asked"] == 1
+    server.handler = lambda _: Reply("slow down", 429)
+    with pytest.raises(MedkitError, match="quota"):
+        run(out="other.jsonl")
+
+
+@pytest.mark.parametrize(("tokens", "warned"), [(20, True), (2000, False)])
+def test_a_prompt_that_the_server_cut_is_warned_of(run, server, caplog, tokens, warned):
+    server.script = [Reply(completion("inferior").body | {"usage": {"prompt_tokens": tokens}})]
+    run(context="oracle")
+    assert ("cut a prompt" in caplog.text) == warned
+
+
+def test_a_retrieval_is_recorded_with_its_recall(run, sample):
+    recall = run(context="bm25", top_k=2)["recall"]
+    line = json.loads(Path("out.jsonl").read_bytes())
+    assert (recall, len(line["retrieved"]), line["retrieved"][0]) == (1, 2, "12853587;15699480")
+    assert score_responses(sample.folder, post="out.jsonl")["probes"]["update"]["post_recall"] == 1
+
+
+def test_retrieval_under_strict_dates_shows_no_later_paper(build_rows, server):
+    references = [("S1", "Melanoma", 1, "2001-01-01"), ("S1", "Melanoma", 3, "2009-01-01")]
+    references.append(("S2", "Melanoma", 2, "2005-01-01"))
+    folder = build_rows(row(), row(study="S2", comparator="C"), references=references).folder
+    server.handler = lambda _: completion("inferior")
+    for strict in (False, True):
+        selection = Selection(where="study = 'S2'", strict_dates=strict)
+        options = {"context": "bm25", "probes": ["update"], "selection": selection}
+        run_model(folder, base_url=server.url, model="m", out=f"{strict}.jsonl", **options)
+        assert ("Paper 3." in server.requests[-1].prompt) != strict
