@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 from loopback import Server
-from support import MARCH, make_snapshot
+from support import MARCH, WITH_ABSTRACTS, make_snapshot
 
 from medkit_build import build_release
 from medkit_build.base import http
@@ -94,3 +94,4 @@ sample = _shared_build("sample", "paper")
 sample_corrected = _shared_build("sample", "corrected")
 march = _shared_build(MARCH, "paper")
 march_corrected = _shared_build(MARCH, "corrected")
+with_abstracts = _shared_build(WITH_ABSTRACTS, "corrected")

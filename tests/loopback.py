@@ -58,9 +58,10 @@ class Server:
                 for name, value in ({"Content-Length": len(content)} | reply.headers).items():
                     self.send_header(name, str(value))
                 self.end_headers()
-                self.wfile.write(content[: len(content) // 2] if reply.cut_off else content)
+                if self.command != "HEAD":
+                    self.wfile.write(content[: len(content) // 2] if reply.cut_off else content)
 
-            do_POST = do_GET
+            do_POST = do_HEAD = do_GET
 
             def log_message(self, *_):
                 pass

@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "snapshots" / "sample"
 DATA = ROOT.parent / "shared" / "data"
 MARCH, AUGUST = DATA / "hemonc-2026-03-12", DATA / "hemonc-2026-08-28"
+WITH_ABSTRACTS, HARD_TRIALS = DATA / "hemonc-with-abstracts", DATA / "hemonc-hard-trials"
 REFERENCE = DATA / "reference" / "medkit.csv"
 needs_data = pytest.mark.skipif(
     not DATA.is_dir(), reason="the real HemOnc and PubMed files are absent"
@@ -41,6 +42,10 @@ def read_rows(path):
         return list(csv.reader(file))
 
 
+def read_tsv(path):
+    return pl.read_csv(path, separator="\t", quote_char=None)
+
+
 def write_rows(path, rows, **dialect):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, **{"lineterminator": "\n"} | dialect).writerows(rows)
@@ -61,7 +66,7 @@ def make_snapshot(folder, results, references=None, stages=(), documents=True):
     write_rows(folder / "refs.csv", [("study", "condition", "pmid", "pub.date"), *references])
     write_rows(folder / "indications.csv", [("study", "condition", "stage_or_status"), *stages])
     if documents:
-        pmids = sorted({reference[2] for reference in references if reference[2]})
+        pmids = sorted({reference[2] for reference in references if isinstance(reference[2], int)})
         write_rows(
             folder / "docs.csv", [("pmid", "doc"), *((pmid, f"Paper {pmid}.") for pmid in pmids)]
         )

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import part, row
+from support import ROOT, part, row
 
 from medkit_build import MedkitError, Selection, export_release, iter_batches
 from medkit_build.facts import LABELS
@@ -60,6 +60,57 @@ def test_selection(dated):
     for options in ({"since": "01/02/2021"}, {"since": "2030-01-01"}, {"conflicts": "some"}):
         with pytest.raises(MedkitError, match=r"--since|--conflicts"):
             chosen(**options)
+
+
+def selected(release, by="weekly", **options):
+    batches = iter_batches(release, by, selection=Selection(**options))
+    return pl.concat(rows for _, rows in batches)
+
+
+def test_where_selects_on_detail_and_keeps_the_ids(sample):
+    rows = selected(sample.folder, where="support in ('ratio', 'figures') and fold < 8")
+    expected = part(sample, "updates").filter(
+        pl.col("support").is_in(["ratio", "figures"]), pl.col("fold") < 8
+    )
+    assert set(rows["id"]) == set(expected["id"]) != set()
+    assert set(selected(sample.folder, where="group = 'Lung'")["group"]) == {"Lung"}
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "suport = 'ratio'",
+        "fold",
+        "fold < 8 pooled",
+        "true; copy (select 1) to 'written.csv'",
+        "study in (select study from 'mine.csv')",
+        "exists (from read_text('mine.csv'))",
+    ],
+)
+def test_where_takes_one_condition_and_reads_no_file(sample, condition):
+    Path("mine.csv").write_text("study\nCLOT\n")
+    with pytest.raises(MedkitError, match=r"This release has: id, study, .*support"):
+        selected(sample.folder, where=condition)
+    assert not Path("written.csv").exists()
+
+
+def test_where_names_the_columns_of_a_bare_or_older_release(sample):
+    for release in (sample.folder / "medkit.csv", ROOT / "tests/fixtures/format-1/release"):
+        with pytest.raises(MedkitError, match="This release has: id") as error:
+            selected(release, where="support = 'ratio'")
+        assert "support" not in str(error.value).partition("This release has")[2]
+
+
+@pytest.mark.parametrize(
+    ("dates", "column"), [("result", "result_date"), ("latest", "latest_evidence_date")]
+)
+def test_dates_moves_the_window_and_the_batches(sample, dates, column):
+    rows = selected(sample.folder, "daily", since="2015-01-01", dates=dates)
+    days = part(sample, "updates").select("id", day=pl.coalesce(column, "date"))
+    assert dict(rows.select("id", "batch").rows()) == dict(
+        days.filter(pl.col("day") >= "2015").rows()
+    )
+    assert (rows["batch"] != rows["date"]).any()
 
 
 def test_probe_ids_are_unique_and_stable_in_a_bare_file(sample):

@@ -40,6 +40,18 @@ def test_croissant_validates_and_reads_the_records(sample, tmp_path):
         list(mlcroissant.Dataset(copy / "croissant.json").records("medkit"))
 
 
+def test_croissant_has_an_address_and_the_responsible_ai_fields(build_rows, sample):
+    url = "https://example.org/medkit"
+    own, bundled = (
+        json.loads((build.folder / "croissant.json").read_bytes())
+        for build in (build_rows(row(), dataset_url=url), sample)
+    )
+    assert own["url"] == url != bundled["url"] and bundled["url"].startswith("https://")
+    assert (own["rai:hasSyntheticData"], bundled["rai:hasSyntheticData"]) == (False, True)
+    assert url in own["prov:wasGeneratedBy"]["description"]
+    assert len(own["prov:wasDerivedFrom"]) == 2
+
+
 def test_the_card_describes_this_build(sample_corrected, cli, tmp_path):
     card = (sample_corrected.folder / "README.md").read_text()
     assert all(f"`{name}`" in card for name in BENCHMARK_NAMES)

@@ -1,4 +1,4 @@
-"""The pinned snapshot, Dataverse and Hugging Face, each played by a loopback server."""
+"""The pinned snapshot and Dataverse, each played by a loopback server."""
 
 import hashlib
 import shutil
@@ -182,37 +182,6 @@ def test_unknown_version_and_missing_table(dataverse):
 def test_snapshots_are_listed_without_dataverse(cli):
     listed = cli("medkit-build", "snapshots")
     assert (listed.code, "sample" in listed.out, "not listed" in listed.err) == (0, True, True)
-
-
-def hub(release, names):
-    def handler(request):
-        if request.path == "/api/datasets/bethgelab/MedKIT":
-            return Reply({"sha": "abc", "siblings": [{"rfilename": name} for name in names]})
-        assert request.path.startswith("/datasets/bethgelab/MedKIT/resolve/abc/data/")
-        return Reply(release.read_bytes())
-
-    return handler
-
-
-def test_match_published(server, sample):
-    names = ["README.md", "data/sample/medkit_sample.parquet", "data/train-00000-of-00001.parquet"]
-    server.handler = hub(sample.folder / "medkit.parquet", names)
-    for offline in (False, True):
-        assert build_release(match="published", seed=1, offline=offline).manifest["match"][
-            "identical"
-        ]
-    assert len(server.requests) == 2
-
-
-def test_published_failures(server, sample):
-    with pytest.raises(MedkitError, match=r"404.*in place of `published`"):
-        build_release(match="published")
-    server.handler = hub(sample.folder / "report.html", ["data/a.parquet", "data/b.parquet"])
-    with pytest.raises(MedkitError, match="Cannot tell which"):
-        build_release(match="published")
-    server.handler = hub(sample.folder / "report.html", ["data/a.parquet"])
-    with pytest.raises(MedkitError, match="nothing was cached"):
-        build_release(match="published")
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:20] + b"??" + data[22:]])

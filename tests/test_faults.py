@@ -1,5 +1,7 @@
 """Whatever goes wrong, the last good output stays whole and the next run works."""
 
+import errno
+import os
 import resource
 import shutil
 import signal
@@ -10,7 +12,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from loopback import efetch
-from support import contents, make_snapshot, row
+from support import ROOT, contents, make_snapshot, row
 
 from medkit_build import MedkitError, build_release, query_release
 
@@ -116,6 +118,52 @@ def test_a_foreign_folder_is_never_overwritten(tmp_path, name):
         with pytest.raises(MedkitError, match="not a build folder"):
             build_release(out=target)
     assert contents(tmp_path / "mine") == {Path(name): b"{}"}
+
+
+def test_a_rebuild_keeps_all_that_is_the_users_and_nothing_stale(tmp_path, sample):
+    out = Path(shutil.copytree(ROOT / "tests/fixtures/format-1/release", tmp_path / "out"))
+    for name in ("mine.duckdb.wal", "medkit_conflict_free.parquet", "staging/mine.wal"):
+        (out / name).write_text("mine")
+    out.chmod(0o700)
+    build_release(out=out, match=sample.folder)
+    build_release(out=out)
+    for name in ("mine.duckdb.wal", "yours_medkit_conflict_free.parquet", "staging/mine.wal"):
+        assert (out / name).read_text() == "mine"
+    assert out.stat().st_mode & 0o777 == 0o700
+    assert not (out / "staging" / "match.parquet").exists()
+
+
+def test_the_working_folder_is_never_replaced(out, monkeypatch):
+    monkeypatch.chdir(out / "staging")
+    for target in (".", ".."):
+        with pytest.raises(MedkitError, match="holds the working folder"):
+            build_release(out=target)
+
+
+def test_a_complete_cache_may_be_read_only(tmp_path, monkeypatch):
+    stored = Path(shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "stored"))
+    monkeypatch.setenv("MEDKIT_CACHE_DIR", str(stored / "cache"))
+    before = {path: path.stat().st_ino for path in stored.rglob("*")}
+    # Permissions do not bind root, which may be running this test.
+    open_file = os.open
+
+    def read_only(path, flags, *more, **options):
+        if str(path).startswith(str(stored)) and flags & (os.O_WRONLY | os.O_RDWR):
+            raise OSError(errno.EROFS, "Read-only file system", path)
+        return open_file(path, flags, *more, **options)
+
+    monkeypatch.setattr(os, "open", read_only)
+    assert build_release(
+        "v54", rules=stored / "rules.toml", wording="published", offline=True
+    ).manifest["statistics"]["updates"]
+    assert {path: path.stat().st_ino for path in stored.rglob("*")} == before
+
+
+def test_a_misspelt_pin_is_an_error(tmp_path):
+    folder = make_snapshot(tmp_path / "in", [row()])
+    (folder / "snapshot.toml").write_text(f'[sha256]\n"ref.csv" = "{"0" * 64}"')
+    with pytest.raises(MedkitError, match=r"pins ref\.csv.*refs\.csv"):
+        build_release(folder)
 
 
 def test_a_failure_is_one_message(cli):

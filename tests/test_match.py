@@ -33,6 +33,17 @@ def test_every_cell_and_order_is_rebuilt(target, cli):
     assert pl.read_parquet("out/medkit.parquet").equals(pl.read_parquet(target))
 
 
+def test_every_staged_table_agrees_with_a_matched_release(target):
+    build = build_release(match=target)
+    updates = part(build, "updates").sort("id")
+    for stage in ("canonicalize", "evidence", "probes", "conflicts", "locality"):
+        staged = part(build, f"staging/{stage}").join(updates, "id", "semi").sort("id")
+        shared = [name for name in staged.columns if name in updates.columns]
+        as_text = pl.col(pl.Date).cast(pl.String)
+        assert staged.select(shared).with_columns(as_text).equals(updates.select(shared)), stage
+    assert 0 < part(build, "staging/match")["turned"].sum() < updates.height
+
+
 def test_a_changed_outcome_changes_only_its_update_and_its_users(target, tmp_path):
     theirs = build_release(match=target)
     updates = part(theirs, "updates")

@@ -1,3 +1,5 @@
+import itertools
+
 import polars as pl
 import pytest
 from support import make_snapshot, part, reasons, row, verdicts, write_rows
@@ -94,6 +96,18 @@ def test_type_outranks_endpoint_and_mirrors_merge(build_rows):
     assert verdicts(build) == [("Alphamab", "superior", "Betanib", "PFS")]
     assert part(build, "updates")["source_rows"].to_list() == [[3, 4]]
     assert set(reasons(build)) == {1, 2}
+
+
+@pytest.mark.parametrize("rules", ["paper", "corrected"])
+def test_endpoints_rank_in_the_published_order(build_rows, rules):
+    order = ["OS", "PFS", "DFS", "EFS", "RFS", "FFS", "TTP", "rPFS", "DOR"]
+    results = [
+        row(study=better, comparator=f"B{better}", endpoint=endpoint, efficacy=f"Longer {endpoint}")
+        for better, worse in itertools.pairwise(order)
+        for endpoint in (worse, better)
+    ]
+    updates = part(build_rows(*results, rules=rules), "updates")
+    assert updates["endpoint"].to_list() == updates["study"].to_list()
 
 
 def test_one_question_to_the_same_papers_drops_both(build_rows):

@@ -113,6 +113,8 @@ def test_batches_are_posted_paced_and_cached(entrez, monkeypatch):
         Reply("<html>Bad Gateway</html>", 502),
         Reply(ENVELOPE.format("External viewer error: Status: Timeout"), 400),
         Reply(ENVELOPE.format("Failed to connect to PubOne")),
+        Reply(article_set(article(2), "<ERROR>Status: Timeout</ERROR>")),
+        Reply(article_set(article(2))),
         Reply(WHOLE, cut_off=True),
         Reply(WHOLE[:-10]),
         Reply(""),
@@ -171,7 +173,27 @@ def test_unknown_and_placeholder_pmids_are_rejects(entrez, tmp_path):
             2: "no document: unknown to PubMed",
             3: "no document: placeholder PMID",
         }
-    assert [request.form["id"] for request in entrez.requests] == ["1,2"]
+    assert [request.form["id"] for request in entrez.requests] == ["1,2", "2"]
+
+
+def test_an_unknown_is_asked_for_again_and_never_replaces_a_record(entrez):
+    entrez.script = [Reply(article_set())]
+    assert fetch([1])["status"].item() == "unknown to PubMed"
+    entrez.script = [Reply("", 500)] * 3
+    assert fetch([1])["status"].item() == "unknown to PubMed"
+    assert fetch([1])["doc"].item() == "Title 1."
+    entrez.script = [Reply(article_set())]
+    assert (
+        fetch([1], refresh=True)["doc"].item()
+        == fetch([1], offline=True)["doc"].item()
+        == "Title 1."
+    )
+
+
+def test_an_empty_reply_to_a_whole_batch_is_a_failure(entrez):
+    entrez.handler = lambda _: Reply(article_set())
+    with pytest.raises(MedkitError, match="none of the records"):
+        fetch(range(1, 50))
 
 
 def test_an_outage_shrinks_a_build_only_if_allowed(entrez, snapshot):

@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from support import AUGUST, DATA, MARCH, REFERENCE, facts, needs_data, part
+from support import AUGUST, DATA, MARCH, REFERENCE, facts, needs_data, part, read_tsv
 
 from medkit_build import audit_release, build_release, diff_releases, read_release
 from medkit_build.facts import with_pair
@@ -43,8 +43,9 @@ def test_newer_layout_builds_and_keeps_ids(march):
     assert {change["study"] for change in changes["labels_changed"]} == {"A3671009"}
 
 
-def test_hard_phrases_are_all_read_right():
-    phrases = pl.read_csv(DATA / "outcome-phrases.tsv", separator="\t", quote_char=None)
+@pytest.mark.parametrize("name", ["outcome-phrases.tsv", "hard-phrases.tsv"])
+def test_hard_phrases_are_all_read_right(name):
+    phrases = read_tsv(DATA / name).with_columns(endpoint_class=pl.lit(None, pl.String))
     read = with_reading(phrases, load_rules("corrected").rules)
     assert (
         read.filter(pl.col("reading").fill_null("none") != pl.col("expected"))["efficacy"].to_list()

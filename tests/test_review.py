@@ -37,6 +37,13 @@ def test_diff_says_what_changed(build_rows, name):
     assert changes["turned"]
 
 
+def test_diff_lists_evidence_that_was_removed(build_rows):
+    references = [("S1", "Melanoma", pmid, "2001-01-01") for pmid in (1, 2)]
+    before, after = (build_rows(row(), references=references[:kept]) for kept in (2, 1))
+    [change] = diff_releases(before.folder, after.folder)["evidence_removed"]
+    assert change["pmids_removed"] == [2]
+
+
 def test_diff_pairs_updates_that_needed_their_context_in_the_id(build_rows):
     before = build_rows(row(context="X"), row(context="Y", efficacy="Similar"))
     after = build_rows(row(context="B"), row(context="A", efficacy="Similar"))
@@ -79,6 +86,55 @@ def test_audit_of_labels(build_rows):
     assert studies(checks["estimate"]) == ["wrong HR"]
     assert studies(checks["other_endpoints"]) == ["mixed"]
     assert studies(checks["unknown_polarity"]) == studies(checks["placeholder_names"]) == ["odd"]
+
+
+def test_audit_of_intervals_and_dates(build_rows):
+    def result(study, efficacy, *ratio):
+        numbers = dict(zip(("estimate", "est.lb", "est.ub"), ratio, strict=True))
+        return row(
+            study=study, comparator=f"{study}nib", efficacy=efficacy, statistic="HR", **numbers
+        )
+
+    results = [
+        result("clear", "Did not meet primary endpoint of OS", "0.7", "0.5", "0.9"),
+        result("missed", "Did not meet primary endpoint of OS", "0.9", "0.7", "1.1"),
+        result("narrow", "Longer OS", "0.8", "0.6", "1.02"),
+        result("worse", "Non-inferior OS", "1.3", "1.1", "1.5"),
+        result("open", "Inconclusive whether non-inferior OS", "1.3", "1.1", "1.5"),
+    ]
+    references = [(r["study"], "Melanoma", n + 1, "2001-01-01") for n, r in enumerate(results)]
+    references += [("missed", "Melanoma", 8, "2002-01-03"), ("clear", "Melanoma", 9, "2001-12-01")]
+    checks = audit_release(build_rows(*results, references=references).folder)["checks"]
+    assert studies(checks["estimate"]) == ["clear"]
+    assert studies(checks["win_includes_one"]) == ["narrow"]
+    assert studies(checks["noninferior_but_worse"]) == ["open", "worse"]
+    assert studies(checks["late_evidence"]) == ["missed"]
+    assert all(check["meaning"].endswith(".") for check in checks.values())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_finding_speaks_of_the_update_as_it_faces(build_rows, seed):
+    build = build_rows(row(statistic="HR", estimate="2"), seed=seed)
+    [finding] = audit_release(build.folder)["checks"]["estimate"]["findings"]
+    expected = {
+        "Alphamab": "Alphamab is labelled superior, but its HR of 2.0 suggests inferior",
+        "Betanib": "Betanib is labelled inferior, but its HR of 0.5 suggests superior",
+    }
+    assert finding["detail"] == expected[part(build, "updates")["regimen"].item()]
+
+
+def test_audit_names_a_study_that_weighs_too_much(build_rows):
+    results = [row(study="Big", comparator=f"B{n}") for n in range(60)]
+    results += [row(study=f"S{n}", comparator=f"C{n}") for n in range(400)]
+    check = audit_release(build_rows(*results).folder)["checks"]["dominant_study"]
+    assert set(studies(check)) == {"Big"}
+
+
+def test_placebo_loses_and_the_longer_name_wins(build_rows):
+    results = [row(study=f"S{n}", regimen=f"D{n}", comparator="Placebo") for n in range(6)]
+    guessers = audit_release(build_rows(*results).folder)["guessers"]
+    assert guessers["placebo loses"]["accuracy"] == 1
+    assert guessers["the longer name wins"]["accuracy"] == 0
 
 
 def test_audit_catches_a_reversed_source(build_rows):

@@ -2,10 +2,13 @@
 
 import csv
 import datetime
+import gzip
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
+import xlsxwriter
 from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
 
 from medkit_build import MedkitError, build_release, read_release
@@ -63,6 +66,7 @@ SAME = {
     "header case": rows(lambda t: [[f" {name.upper()} " for name in t[0]], *t[1:]]),
     "empty rows": rows(lambda t: [*t[:3], [], [""] * len(t[0]), ["  "], *t[3:], []]),
     "trailing comma": rows(lambda t: [t[0], *([*record, ""] for record in t[1:])]),
+    "header on two lines": rows(lambda t: [["my\nnote", *t[0]], *(["x", *r] for r in t[1:])]),
     "padded": cells({"study", "regimen", "answer"}, " {} ".format),
     "float pmids": cells(
         {"pmid", "pmids"}, lambda ids: ";".join(f"{pmid}.0" for pmid in ids.split(";"))
@@ -78,11 +82,17 @@ SAME = {
 }
 
 
+NO_PMIDS = pl.Series([], dtype=pl.Int64)
+
+
 def everything(folder):
     files = find_files(folder)
     return [
         frame.rows()
-        for frame in (*vars(read_tables(files)).values(), read_documents(files["documents"]))
+        for frame in (
+            *vars(read_tables(files)).values(),
+            read_documents(files["documents"], NO_PMIDS),
+        )
     ]
 
 
@@ -128,10 +138,15 @@ def test_doubtful_references_name_their_cause(build_rows, pmid, days, message):
             "(?s)lacks efficacy.*Wanted:.*Found:.*outcome",
         ),
         (raw(lambda data: data.decode().encode("utf-16")), "UTF-8"),
-        (raw(lambda data: data + b'S2,"Melan'), "line 3.*cut off"),
+        (raw(lambda data: data + b'S2,"Melan'), "record 2.*cut off"),
+        (
+            raw(lambda data: data + b"S2,Melanoma,Adjuvant therapy"),
+            "results.csv, record 2: 3 fields",
+        ),
+        (rows(lambda table: [table[0], ["1", *table[1]]]), "row.names = FALSE"),
         (
             raw(lambda data: data.replace(b"Alphamab", b"A,B").replace(b",\n", b",x\n")),
-            "line 2: 20 fields",
+            "record 1: 20 fields",
         ),
         (raw(lambda data: data.replace(b"S1", b"2.00E+07")), "spreadsheet"),
         (raw(lambda data: data.replace(b"Alphamab", b"A" * 20_000)), "over the limit"),
@@ -176,3 +191,63 @@ def test_a_release_with_a_bad_label_is_refused(sample, tmp_path):
 def test_a_retyped_name_is_reported(build_rows, caplog):
     build_rows(row(), stages=[("s1", "Melanoma.", "Early")])
     assert "indications.csv: 's1', 'Melanoma.' is not joined to the results' 'S1'" in caplog.text
+
+
+def test_dataverses_tab_files_have_escapes(tmp_path):
+    name = '"7+3" placebo, a\\b'
+    folder = make_snapshot(tmp_path / "in", [row(regimen=name)])
+    header, record = read_rows(folder / "study_results.csv")
+    (folder / "study_results.csv").unlink()
+    escaped = ('"' + cell.replace("\\", "\\\\").replace('"', '\\"') + '"' for cell in record)
+    (folder / "study_results.tab").write_text("\t".join(header) + "\n" + "\t".join(escaped))
+    assert name in part(build_release(folder), "medkit").select("regimen", "comparator").row(0)
+
+
+def test_a_workbooks_longest_fitting_sheet_is_read(tmp_path, caplog):
+    folder = make_snapshot(
+        tmp_path / "in", [row(study=f"S{n}", comparator=f"B{n}") for n in range(5)]
+    )
+    results = pl.read_csv(folder / "study_results.csv", infer_schema=False)
+    (folder / "study_results.csv").unlink()
+    with xlsxwriter.Workbook(folder / "study_results.xlsx") as workbook:
+        pl.DataFrame({"note": ["x"] * 9}).write_excel(workbook, "About")
+        results.head(2).write_excel(workbook, "Example")
+        results.write_excel(workbook, "Data")
+    assert part(build_release(folder), "medkit").height == 5
+    assert "several sheets (Example, Data)" in caplog.text
+
+
+def test_a_release_reads_the_same_in_other_formats(build_rows):
+    build = build_rows(row(endpoint="", endpoint_type=""), row(study="S2", context="\ufffd"))
+    table = part(build, "medkit")
+    table.with_columns(unused=pl.lit([1, 2])).write_parquet("listed.parquet")
+    table.write_csv("from R.csv", null_value="NA")
+    table.write_ndjson("lines.jsonl")
+    Path("packed.csv.gz").write_bytes(gzip.compress((build.folder / "medkit.csv").read_bytes()))
+    for name in ("listed.parquet", "from R.csv", "lines.jsonl", "packed.csv.gz"):
+        assert read_release(name).table.equals(table), name
+
+
+def test_a_replacement_character_is_valid_text(build_rows, caplog):
+    build_rows(row(regimen="Alph\ufffdmab"))
+    assert "UTF-8" not in caplog.text
+
+
+def test_a_bad_reference_that_no_result_needs_is_passed_over(tmp_path):
+    references = [
+        ("S1", "Melanoma", 1, "2001-01-01"),
+        ("S1", "Melanoma", "N/A", "in press"),
+        ("S1", "Melanoma", 2, "null"),
+        ("Other", "Melanoma", "PMC1", "2024-05"),
+    ]
+    table = part(build_release(make_snapshot(tmp_path / "in", [row()], references)), "medkit")
+    assert table.select("pmids", "date").rows() == [("1", "2001-01-01")]
+
+
+def test_a_space_after_a_name_is_reported_as_whitespace_only(sample, cli):
+    name = "Dalteparin monotherapy"
+    padded = pl.col(pl.String).exclude("evidence").str.replace_all(name, f"{name} ")
+    part(sample, "medkit").with_columns(padded).write_csv("theirs.csv")
+    match = build_release(match="theirs.csv", seed=1).manifest["match"]
+    assert match["whitespace_only_ids"] == match["differing_ids"] != []
+    assert "whitespace only" in cli("medkit-build", "--match", "theirs.csv").out

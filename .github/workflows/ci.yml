@@ -16,8 +16,8 @@ jobs:
   test:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: make lint check test
@@ -28,13 +28,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: ["check SNAPSHOT=2026-03-12", "reproduce", "build SNAPSHOT=latest", "test-exports"]
+        target: ["check SNAPSHOT=2026-03-12", "reproduce", "build SNAPSHOT=latest", "test-exports", "test-models"]
     env:
       ENTREZ_EMAIL: ${{ secrets.ENTREZ_EMAIL }}
       NCBI_API_KEY: ${{ secrets.NCBI_API_KEY }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: make ${{ matrix.target }}

@@ -1,6 +1,5 @@
 """Files that are downloaded once, and enter the cache only whole."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,8 @@ class Download:
     # Raises MedkitError unless the file is what was asked for. Error pages fail here.
     check: Callable[[Path], object]
     pinned_sha256: str | None = None
+    # Writes the file to a path, where a client other than ours fetches it.
+    save: Callable[[Path], None] | None = None
 
 
 def _receipt(target: Path) -> Path:
@@ -45,22 +46,23 @@ def ensure(download: Download, offline: bool) -> Path:
         if target.exists():
             log.warning("%s does not match its checksum; downloading it again.", target)
         with replacing(target) as scratch:
-            digest = http.Client().fetch("GET", download.url, lambda r: _save(r, scratch, target))
+            if download.save:
+                download.save(scratch)
+            else:
+                http.Client().fetch("GET", download.url, lambda r: _save(r, scratch, target))
+            digest = sha256(scratch)
             _check(download, scratch, digest)
             _receipt(target).write_bytes(f"{digest}\n".encode())
     return target
 
 
-def _save(response: requests.Response, scratch: Path, target: Path) -> str:
-    digest = hashlib.sha256()
+def _save(response: requests.Response, scratch: Path, target: Path) -> None:
     # A compressed reply declares its size on the wire, not the file's.
     size = None if "Content-Encoding" in response.headers else http.declared_size(response)
     with scratch.open("wb") as file, progress_bar(f"Downloading {target.name}", size) as advance:
         for chunk in http.chunks(response, tables.MAX_TABLE_BYTES):
             file.write(chunk)
-            digest.update(chunk)
             advance(len(chunk))
-    return digest.hexdigest()
 
 
 def _check(download: Download, scratch: Path, digest: str) -> None:

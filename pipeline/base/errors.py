@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-SECRET_VARIABLES = ("NCBI_API_KEY", "OPENAI_API_KEY")
+SECRET_VARIABLES = ("NCBI_API_KEY", "OPENAI_API_KEY", "HF_TOKEN")
 # Local servers take placeholders such as "x", and hiding those would garble every reply.
 SHORTEST_SECRET = 8
 

@@ -1,5 +1,6 @@
 """Writing files so that a crash or a second process cannot damage them."""
 
+import errno
 import hashlib
 import json
 from collections.abc import Iterator
@@ -35,13 +36,17 @@ def replacing(target: Path) -> Iterator[Path]:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keep other runs away from `path`. The system frees the lock of a killed process."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(f".{path.name}.lock"))
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
         log.info("Waiting for another run that is using %s", path)
         lock.acquire()
+    except OSError as error:
+        # A read-only place can still be read, and a write to it fails by itself.
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
     try:
         yield
     finally:

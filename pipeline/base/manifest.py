@@ -65,6 +65,7 @@ class MatchEntry(TypedDict):
     paired: int
     identical_cells: dict[str, int]
     differing_ids: list[str]
+    whitespace_only_ids: list[str]
     only_in_build: list[UpdateSummary]
     only_in_release: list[UpdateSummary]
 

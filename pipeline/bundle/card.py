@@ -41,6 +41,8 @@ def rebuild_command(manifest: Manifest) -> str:
     for option, source in manifest["taken_from"].items():
         words += [f"--{option}", "published" if source["published"] else "RELEASE_FILE"]
     words += [f"--{flag}".replace("_", "-") for flag, on in manifest["flags"].items() if on]
+    if url := manifest.get("dataset_url"):
+        words += ["--dataset-url", url]
     return shlex.join(words)
 
 

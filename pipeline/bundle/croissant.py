@@ -9,6 +9,7 @@ from ..base.files import write_json
 from ..base.manifest import Manifest
 from ..prompts.templating import Templates, template_errors
 from ..schema import BENCHMARK
+from .card import rebuild_command
 
 TABLE = "medkit.parquet"
 # Readers know Parquet only by this older media type.
@@ -19,7 +20,9 @@ _TEMPLATE = "card/croissant.json.j2"
 
 def write_croissant(folder: Path, manifest: Manifest, templates: Templates) -> None:
     with template_errors(_TEMPLATE):
-        prose = json.loads(templates.render(_TEMPLATE, manifest=manifest))
+        prose = json.loads(
+            templates.render(_TEMPLATE, manifest=manifest, command=rebuild_command(manifest))
+        )
     files = [
         {
             "@type": "cr:FileObject",

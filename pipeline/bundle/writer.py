@@ -45,7 +45,9 @@ def write_bundle(
     }
     write_preview(folder, table, updates, inputs["seed"])
     locality = contents.prompts["locality_ground_truth"]
-    findings = audit(updates.with_columns(locality), contents.comparisons, contents.documents)
+    findings = audit(
+        updates.with_columns(locality), contents.comparisons, contents.documents, contents.results
+    )
     write_report(folder, manifest, replace(contents, updates=updates), findings, templates)
     write_card(folder, manifest, updates, templates)
     write_croissant(folder, manifest, templates)
@@ -67,7 +69,13 @@ def _write_data(
     folder: Path, table: pl.DataFrame, updates: pl.DataFrame, rejects: pl.DataFrame
 ) -> dict[str, str]:
     """Returns each file's hash."""
-    parquet = {"medkit.parquet": table, "updates.parquet": updates, "rejects.parquet": rejects}
+    parquet = {
+        "medkit.parquet": table,
+        "updates.parquet": updates,
+        "rejects.parquet": rejects,
+        # The Hub's viewer ignores a config's filters, so this config needs a file of its own.
+        "medkit_conflict_free.parquet": table.remove("conflicting_edit"),
+    }
     for name, frame in parquet.items():
         write_parquet(frame, folder / name)
     write_csv(table, folder / "medkit.csv")

@@ -68,6 +68,8 @@ def _match_lines(match: MatchEntry) -> Iterator[str]:
     ):
         yield f"{title}: {len(rows)}"
         yield from _some(rows, line, "manifest.json lists all")
+    if spaced := match["whitespace_only_ids"]:
+        yield f"{len(spaced)} of the differing updates differ in whitespace only, as around a name."
     yield (
         "Every cell is identical." if match["identical"] else "The build differs from the release."
     )

@@ -11,8 +11,11 @@ from ..base.about import FORMAT_VERSION, NAME
 from ..base.errors import MedkitError
 from ..base.files import locked
 from ..base.manifest import Manifest
+from ..base.progress import log
 
 MANIFEST = "manifest.json"
+# These are ours, and would mislead in the next build.
+_NOT_IN_EVERY_BUILD = ("staging/staging.duckdb.wal", "staging/match.parquet")
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -29,6 +32,11 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def require_replaceable(out: Path) -> None:
+    if Path.cwd().is_relative_to(out.resolve()):
+        raise MedkitError(
+            f"A build replaces its folder, and {out} holds the working folder. Name a folder "
+            "inside this one as --out, or run the command from outside it."
+        )
     empty = not out.exists() or (out.is_dir() and not any(out.iterdir()))
     if not empty and read_manifest(out) is None:
         raise MedkitError(
@@ -65,9 +73,22 @@ def _settle(out: Path, previous: Path) -> None:
     if not out.exists():
         previous.rename(out)
         return
+    _set_aside_namesakes(out, previous)
     # Files that the user added, such as responses or a .git folder, move to the new build.
     for old, new in ((previous / "staging", out / "staging"), (previous, out)):
         for entry in sorted(old.glob("*")):
-            if not (new / entry.name).exists() and entry.suffix != ".wal":
+            ours = entry.relative_to(previous).as_posix() in _NOT_IN_EVERY_BUILD
+            if not (ours or (new / entry.name).exists()):
                 entry.rename(new / entry.name)
+        if old.exists():
+            shutil.copymode(old, new)
     shutil.rmtree(previous)
+
+
+def _set_aside_namesakes(out: Path, previous: Path) -> None:
+    """A user's file may have a name that only a newer version writes."""
+    old, new = read_manifest(previous), read_manifest(out)
+    for name in new["outputs"].keys() - old["outputs"].keys() if old and new else ():
+        if (previous / name).exists():
+            (previous / name).rename(out / f"yours_{name}")
+            log.warning("A build now writes %s, so your file is now yours_%s.", name, name)

@@ -5,6 +5,11 @@ import polars as pl
 from ..facts import FACT_COLUMNS, GROUND_TRUTH, LABELS, PMID_LIST, face
 
 
+def without_spaces(text: pl.Expr) -> pl.Expr:
+    """We trim a source's names, and the authors' script does not."""
+    return text.str.replace_many([" ", "\t", "\n", "\N{NO-BREAK SPACE}"], [""])
+
+
 def find_partners(rows: pl.DataFrame, candidates: pl.DataFrame) -> pl.DataFrame:
     """For the rows whose partner is among `candidates`: id, locality_id, lead.
 
@@ -16,14 +21,18 @@ def find_partners(rows: pl.DataFrame, candidates: pl.DataFrame) -> pl.DataFrame:
         .rename({"answer": "own_answer"})
         .join(pl.DataFrame({"answer": LABELS}), how="cross")
         .select(
-            "locality_id", "date", "papers", lead="regimen", locality_ground_truth=GROUND_TRUTH,
+            "locality_id",
+            "date",
+            "papers",
+            lead="regimen",
+            statement=without_spaces(GROUND_TRUTH),
             relabelled=pl.col("answer") != pl.col("own_answer"),
         )
-    )  # fmt: skip
+    )
     shares_paper = pl.col("papers").list.set_intersection(PMID_LIST).list.len() > 0
     return (
-        rows.select("id", "pmids", "locality_ground_truth")
-        .join(statements, "locality_ground_truth")
+        rows.select("id", "pmids", statement=without_spaces(pl.col("locality_ground_truth")))
+        .join(statements, "statement")
         .sort("relabelled", shares_paper, "date", "locality_id", "lead", "id")
         .unique("id", keep="first")
         .select("id", "locality_id", "lead")

@@ -6,7 +6,7 @@ import polars as pl
 
 from ..base.manifest import MatchEntry
 from ..facts import PMID_LIST, face, join_pmids
-from .locality_links import find_partners
+from .locality_links import find_partners, without_spaces
 from .pairing import pair_rows, unpaired
 from .read import Release
 
@@ -47,13 +47,20 @@ class Alignment:
         ours, theirs = table.head(len(rows)), self.target.table.gather(rows)
         same = pl.DataFrame(ours[name].eq_missing(theirs[name]) for name in theirs.columns)
         agree = same.select(pl.all_horizontal(pl.all())).to_series()
+        differing = self.updates["id"].head(len(rows)).filter(~agree)
+        spaceless = without_spaces(pl.col(theirs.columns).cast(pl.String))
+        left, right = (side.filter(~agree).select(spaceless) for side in (ours, theirs))
+        alike = pl.select(
+            pl.all_horizontal(left[name].eq_missing(right[name]) for name in left.columns)
+        )
         only_here = unpaired(self.updates, pl.int_range(len(rows), eager=True, dtype=pl.UInt32))
         only_there = unpaired(self.target.updates, rows)
         return {
             "identical": bool(agree.all()) and not only_here and not only_there,
             "paired": len(rows),
             "identical_cells": same.sum().row(0, named=True),
-            "differing_ids": self.updates["id"].head(len(rows)).filter(~agree).to_list(),
+            "differing_ids": differing.to_list(),
+            "whitespace_only_ids": differing.filter(alike.to_series()).to_list(),
             "only_in_build": only_here,
             "only_in_release": only_there,
         }

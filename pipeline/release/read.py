@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from ..base.errors import MedkitError
-from ..base.tables import RECORD, Columns, read_table
+from ..base.header import Columns
+from ..base.tables import RECORD, read_table
 from ..facts import PMID_LIST, TITLE_LENGTH, join_pmids, with_ids, with_pair
 from ..rules.groups import with_group
 from ..rules.model import load_rules
@@ -21,7 +22,7 @@ _FLAGS = {"true": True, "false": False, "1": True, "0": False}
 # The last bracket of a condition holds its stages, and may have brackets within.
 _STAGES = r" \((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)$"
 
-BARE_DISEASE = pl.col("condition").str.replace(_STAGES, "")
+BARE_DISEASE = pl.col("condition").str.replace(_STAGES, "").str.strip_chars()
 SORTED_PMIDS = join_pmids(PMID_LIST.list.sort())
 
 
@@ -35,7 +36,7 @@ class Release:
 
 
 def read_release(release: str | Path) -> Release:
-    """Read a build folder, a 25-column CSV or Parquet file, or "published"."""
+    """Read a build folder, a table of the 25 columns, or "published"."""
     path = Path(release)
     if release == PUBLISHED or not path.is_dir():
         return read_bare(release_files(release, offline=False))
@@ -100,6 +101,8 @@ def _read_benchmark(path: Path) -> pl.DataFrame:
     table = read_table(path, Columns(BENCHMARK_NAMES))
     short = pl.col(SHORT_COLUMNS).str.strip_chars()
     table = table.with_columns(pl.when(short != "").then(short))
+    optional = pl.col(column.name for column in BENCHMARK if column.optional)
+    table = table.with_columns(cells.unless_missing(optional))  # R writes NA for an empty cell.
     for column in BENCHMARK:
         cell = pl.col(column.name)
         if not column.optional:

@@ -9,8 +9,9 @@ from typing import Any
 import polars as pl
 
 from ..base.errors import MedkitError
-from ..facts import GROUND_TRUTH, PAIR, with_pair
+from ..facts import ARMS, GROUND_TRUTH, PAIR, with_pair
 from ..release.read import build_folder, read_part
+from ..schema import as_updates
 from ..stages.partners import MIN_AGE, MIN_CANDIDATES, PREFERENCES
 
 Row = Mapping[str, Any]
@@ -24,7 +25,8 @@ def explain(release: str | Path, query: str) -> str:
 
 class _Build:
     def __init__(self, folder: Path) -> None:
-        self.updates = with_pair(read_part(folder, "updates")).with_columns(fact=GROUND_TRUTH)
+        updates = as_updates(read_part(folder, "updates"))
+        self.updates = with_pair(updates).with_columns(fact=GROUND_TRUTH)
         self.rejects = read_part(folder, "rejects")
         self.evidence = read_part(folder, "medkit")["evidence"]
         self.staged = {name: read_part(folder / "staging", name) for name in _STAGED}
@@ -60,6 +62,7 @@ class _Build:
     def _update(self, update: Row) -> Iterator[str]:
         yield f"Update {update['id']} ({update['study']}, {update['date']}, {update['group']})"
         yield f"  {update['fact']}"
+        yield from _detail(update)
         yield from self._sources(update)
         yield f"Evidence (latest: {update['latest_evidence_date']})"
         pmids = [int(pmid) for pmid in update["pmids"].split(";")]
@@ -67,6 +70,7 @@ class _Build:
             retracted = ", RETRACTED" if paper["retracted"] else ""
             yield f"  PMID {paper['pmid']}: {paper['length']} characters, {paper['status']}{retracted}"
         yield f"  {textwrap.shorten(self.evidence[update['index']], 240)}"
+        yield from _support(update)
         yield from self._conflicts(update)
         yield from self._locality(update)
         yield ""
@@ -126,6 +130,26 @@ class _Build:
 
 def _same(row: Row, *columns: str) -> pl.Expr:
     return pl.all_horizontal(pl.col(column) == row[column] for column in columns).alias(columns[0])
+
+
+def _detail(update: Row) -> Iterator[str]:
+    if update["favoured_arm"]:
+        yield f"  A trend that missed significance favours {update['favoured_arm']}."
+    if update["earlier_answer"]:
+        yield f"  An earlier report gave the answer {update['earlier_answer']}."
+    if update["erratum_basis"]:
+        yield f"  Its erratum rests on: {update['erratum_basis']}."
+    for arm in ARMS:
+        if members := update[f"{arm}_members"]:
+            yield f"  The {arm} is a pooled arm of: {'; '.join(members)}."
+
+
+def _support(update: Row) -> Iterator[str]:
+    if update["support_quote"]:
+        yield f"Support: {update['support']}, in PMID {update['support_pmid']} ({update['result_date']})"
+        yield f"  {update['support_quote']}"
+    elif update["support"]:  # An older build did not look for it.
+        yield f"Support: {update['support']}"
 
 
 def _source_line(row: Row) -> str:

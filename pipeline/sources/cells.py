@@ -7,6 +7,10 @@ import polars as pl
 from ..base.errors import MedkitError
 from ..base.tables import RECORD
 
+EVERY_RECORD = pl.lit(True)
+# What pandas reads as missing, as the published rules do. "none" and "NONE" are words.
+MISSING = ("", "NA", "N/A", "n/a", "<NA>", "#NA", "#N/A", "None", "NULL", "null", "NaN", "nan")
+
 _TIME_OF_DAY = r"(?i)[T ]\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[+-]\d\d:?\d\d)?$"
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y")
 _SPREADSHEET_NUMBER = r"^\d([.,]\d+)?[eE]\+\d+$"
@@ -20,6 +24,10 @@ def refuse(path: Path, table: pl.DataFrame, column: str, bad: pl.Expr, problem: 
         others = f" ({offenders.height} records in all)" if offenders.height > 1 else ""
         shown = "" if value is None else f" {value[:80]!r}"
         raise MedkitError(f"{path}, record {record}{others}: {column}{shown} {problem}")
+
+
+def unless_missing(cells: pl.Expr) -> pl.Expr:
+    return pl.when(~cells.is_in(MISSING)).then(cells)
 
 
 def refuse_rounded_ids(path: Path, table: pl.DataFrame, column: str) -> None:
@@ -37,46 +45,50 @@ def without_decimal_point(text: pl.Expr) -> pl.Expr:
     return text.str.replace(r"^(\d+)[.,]0+$", "$1")
 
 
-def read_pmids(path: Path, table: pl.DataFrame, column: str) -> pl.Series:
-    refuse_rounded_ids(path, table, column)
-    pmid = without_decimal_point(pl.col(column)).cast(pl.Int64, strict=False)
-    refuse(
-        path,
-        table,
-        column,
-        pl.col(column).is_not_null() & (pmid.fill_null(-1) < 0),
-        "is not a PMID. Write its digits alone, or leave the cell empty.",
-    )
+def read_pmids(
+    path: Path, table: pl.DataFrame, column: str, needed: pl.Expr = EVERY_RECORD
+) -> pl.Series:
+    """A cell that is no PMID is an error in a `needed` record, and missing in any other."""
+    number = without_decimal_point(pl.col(column)).cast(pl.Int64, strict=False)
+    pmid = pl.when(number >= 0).then(number)
+    unread = table.filter(pl.col(column).is_not_null(), pmid.is_null()).filter(needed)
+    refuse_rounded_ids(path, unread, column)
+    problem = "is not a PMID. Write its digits alone, or leave the cell empty."
+    refuse(path, unread, column, EVERY_RECORD, problem)
     return table.select(pmid).to_series()
 
 
-def read_dates(path: Path, table: pl.DataFrame, column: str) -> pl.Series:
-    """Read a column of dates. The whole column decides between day first and month first."""
+def read_dates(
+    path: Path, table: pl.DataFrame, column: str, needed: pl.Expr = EVERY_RECORD
+) -> pl.Series:
+    """Read a column of dates. The whole column decides between day first and month first.
+
+    A cell that is no date is an error in a `needed` record, and missing in any other.
+    """
     text = pl.col(column)
+    plain = table.select(_parsed(text, "%Y-%m-%d")).to_series()
+    if plain.null_count() == table[column].null_count():
+        return plain
     dashed = text.str.replace(_TIME_OF_DAY, "").str.strip_chars().str.replace_all(r"[/., ]+", "-")
-
-    def parsed(*layouts: str) -> pl.Expr:
-        dates = (pl.col("dashed").str.to_date(layout, strict=False) for layout in layouts)
-        # A two-digit year parses as the first century, and cannot say which one was meant.
-        return pl.coalesce(
-            pl.when(date.dt.year().is_between(1000, 9999)).then(date) for date in dates
-        )
-
-    table = table.select(RECORD, column, dashed=dashed).with_columns(
-        day_first=parsed(*_UNAMBIGUOUS, "%d-%m-%Y"),
-        month_first=parsed(*_UNAMBIGUOUS, "%m-%d-%Y"),
+    table = table.with_columns(dashed=dashed, needed=needed & text.is_not_null()).with_columns(
+        day_first=_parsed(pl.col("dashed"), *_UNAMBIGUOUS, "%d-%m-%Y"),
+        month_first=_parsed(pl.col("dashed"), *_UNAMBIGUOUS, "%m-%d-%Y"),
     )
+    checked = table.filter("needed")
     day_first, month_first = pl.col("day_first"), pl.col("month_first")
     fix = "Write dates as YYYY-MM-DD."
-    unreadable = text.is_not_null() & day_first.is_null() & month_first.is_null()
-    refuse(path, table, column, unreadable, f"is not a full date with a four-digit year. {fix}")
+    unreadable = day_first.is_null() & month_first.is_null()
+    refuse(path, checked, column, unreadable, f"is not a full date with a four-digit year. {fix}")
 
-    day_gaps, month_gaps = table["day_first"].null_count(), table["month_first"].null_count()
-    dotted = table.select(text.str.contains(r"^\d\d?\.\d\d?\.").any()).item()
+    day_gaps, month_gaps = (
+        (checked[order].null_count(), table[order].null_count())
+        for order in ("day_first", "month_first")
+    )
+    dotted = checked.select(text.str.contains(r"^\d\d?\.\d\d?\.").any()).item()
     if day_gaps == month_gaps and not dotted:  # Dates with dots are never American.
         refuse(
             path,
-            table,
+            checked,
             column,
             day_first != month_first,
             f"is ambiguous: the whole column reads both day first and month first. {fix}",
@@ -84,9 +96,15 @@ def read_dates(path: Path, table: pl.DataFrame, column: str) -> pl.Series:
     chosen = "day_first" if day_gaps <= month_gaps else "month_first"
     refuse(
         path,
-        table,
+        checked,
         column,
-        text.is_not_null() & pl.col(chosen).is_null(),
+        pl.col(chosen).is_null(),
         f"orders day and month unlike the column's other dates. {fix}",
     )
     return table[chosen].alias(column)
+
+
+def _parsed(text: pl.Expr, *layouts: str) -> pl.Expr:
+    dates = (text.str.to_date(layout, strict=False) for layout in layouts)
+    # A two-digit year parses as the first century, and cannot say which one was meant.
+    return pl.coalesce(pl.when(date.dt.year().is_between(1000, 9999)).then(date) for date in dates)

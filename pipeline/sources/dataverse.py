@@ -134,7 +134,7 @@ def _pages(
 
 
 def _fetch_files(version: str, folder: Path, offline: bool) -> dict[str, DataFile]:
-    chosen = load_entry(folder / LISTING, dict[str, DataFile])
+    chosen = cached = load_entry(folder / LISTING, dict[str, DataFile])
     if chosen is None:
         if offline:
             raise MedkitError(f"{folder} is not whole in the cache. Run once without --offline.")
@@ -143,7 +143,8 @@ def _fetch_files(version: str, folder: Path, offline: bool) -> dict[str, DataFil
         table = next(table for table, layout in LAYOUTS.items() if local in layout.names())
         url = f"{_server()}/api/access/datafile/{file.id}?format=original"
         ensure(Download(url, folder / local, partial(_check, table, file)), offline)
-    save_entry(folder / LISTING, chosen)
+    if cached is None:
+        save_entry(folder / LISTING, chosen)
     return chosen
 
 

@@ -27,7 +27,10 @@ def _gather(snapshot: Snapshot, cited: pl.Series, policy: EvidencePolicy) -> pl.
     documents = (
         pl.DataFrame({"pmid": cited.unique().sort()})
         .join(
-            read_documents(snapshot.files.get("documents")), "pmid", "left", maintain_order="left"
+            read_documents(snapshot.files.get("documents"), cited),
+            "pmid",
+            "left",
+            maintain_order="left",
         )
         .with_columns(
             status=pl.when(doc.is_not_null())

@@ -9,13 +9,14 @@ import msgspec
 import polars as pl
 
 from ..base.errors import MedkitError
+from ..base.header import Columns
 from ..base.progress import log
-from ..base.tables import RECORD, Columns, read_table
+from ..base.tables import RECORD, read_table
 from ..schema import UPDATES
 from . import cells
 
 # In order of preference, for a folder that holds one table in two formats.
-SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet")
+SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".csv.gz", ".jsonl")
 # Only a document is long. Anything else this long has swallowed its neighbours.
 MAX_CELL_BYTES = 10_000
 MAX_DOCUMENT_BYTES = 1_000_000
@@ -85,7 +86,7 @@ def read_source(table: str, path: Path | None) -> pl.DataFrame:
     # Documents stay verbatim: they are the benchmark's evidence.
     names = [name for name in text if name != "doc"]
     frame = frame.with_columns(_tidy(name, layout.values.get(name, {})) for name in names)
-    frame = frame.with_columns(pl.when(~pl.col(text).is_in(["", "NA"])).then(pl.col(text)))
+    frame = frame.with_columns(cells.unless_missing(pl.col(text)))
     if "study" in text:
         cells.refuse_rounded_ids(path, frame, "study")
         frame = frame.with_columns(cells.without_decimal_point(pl.col("study")))
@@ -105,9 +106,10 @@ def _tidy(name: str, values: Mapping[str, str]) -> pl.Expr:
 
 
 def read_tables(paths: Mapping[str, Path]) -> Tables:
+    results = _results(paths["results"])
     tables = Tables(
-        results=_results(paths["results"]),
-        references=_references(paths["references"]),
+        results=results,
+        references=_references(paths["references"], results),
         cancer_stages=_cancer_stages(paths["indications"]),
         outcome_lookup=_lookup("outcome_lookup", paths.get("outcome_lookup")),
         stage_lookup=_lookup("stage_lookup", paths.get("stage_lookup")),
@@ -135,11 +137,14 @@ def _warn_of_near_misses(path: Path, table: pl.DataFrame, results: pl.DataFrame)
         )
 
 
-def read_documents(path: Path | None) -> pl.DataFrame:
-    """The snapshot's own documents: pmid, doc."""
+def read_documents(path: Path | None, cited: pl.Series) -> pl.DataFrame:
+    """The snapshot's own documents: pmid, doc. A bad PMID matters only if it may be a cited one."""
     frame = read_source("documents", path)
     path = path or Path()
-    frame = frame.select(cells.read_pmids(path, frame, "pmid"), "doc")
+    cells.refuse_rounded_ids(path, frame, "pmid")
+    digits = cells.without_decimal_point(pl.col("pmid")).str.replace_all(r"\D", "")
+    needed = digits.cast(pl.Int64, strict=False).is_in(cited.implode())
+    frame = frame.select(cells.read_pmids(path, frame, "pmid", needed), "doc")
     return _one_per_key(path, frame.filter(pl.col("doc").str.contains(r"\S")))
 
 
@@ -163,13 +168,18 @@ def _results(path: Path) -> pl.DataFrame:
     )
 
 
-def _references(path: Path) -> pl.DataFrame:
-    frame = read_source("references", path)
+def _references(path: Path, results: pl.DataFrame) -> pl.DataFrame:
+    """A bad PMID or date stops the build only if a result may rest on it."""
+    studies = results.select("study", "disease").unique().with_columns(cited=True)
+    frame = read_source("references", path).join(
+        studies, ["study", "disease"], "left", maintain_order="left"
+    )
+    needed = pl.all_horizontal(pl.col("cited", "pmid", "pub.date").is_not_null())
     return frame.select(
         "study",
         "disease",
-        pmid=cells.read_pmids(path, frame, "pmid"),
-        date=cells.read_dates(path, frame, "pub.date"),
+        pmid=cells.read_pmids(path, frame, "pmid", needed),
+        date=cells.read_dates(path, frame, "pub.date", needed),
     )
 
 

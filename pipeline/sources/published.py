@@ -1,20 +1,21 @@
-"""The published benchmark, from its Hugging Face repository."""
+"""The published benchmark: which files of its Hugging Face repository hold it, and their cache."""
 
-import os
 import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any
 
 import msgspec
 
-from ..base import http
 from ..base.cache import cache_path, load_entry, save_entry
 from ..base.download import Download, ensure
 from ..base.errors import MedkitError
 from ..base.files import locked
 
 REPOSITORY = "bethgelab/MedKIT"
+SUFFIXES = (".parquet", ".csv", ".jsonl", ".csv.gz")
 
 
 class Sibling(msgspec.Struct):
@@ -24,45 +25,108 @@ class Sibling(msgspec.Struct):
 class Listing(msgspec.Struct):
     siblings: list[Sibling]
     sha: str = "main"
+    # The paths that the card gives for the train split. Version 1.0 did not read the card.
+    train_paths: list[str] = []
+
+
+class Split(msgspec.Struct):
+    split: str
+    path: str | list[str]
+
+
+class Config(msgspec.Struct):
+    config_name: str = "default"
+    default: bool = False
+    data_dir: str = ""
+    data_files: str | list[str | Split] | dict[str, str | list[str]] = []
 
 
 def fetch_published(check: Callable[[Path], object], offline: bool) -> list[Path]:
-    """The Parquet files of the train split, as of the commit that was first downloaded."""
-    server = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+    """The files of the train split, as of the commit that was first downloaded."""
     folder = cache_path("published")
     entry = folder / "files.json.gz"
     with locked(folder):
-        listing = load_entry(entry, Listing)
-        if listing is None and offline:
+        cached = load_entry(entry, Listing)
+        if cached is None and offline:
             raise MedkitError("The published file is not in the cache. Run once without --offline.")
-        try:
-            listing = listing or http.Client().fetch(
-                "GET", f"{server}/api/datasets/{REPOSITORY}", http.json_as(Listing)
-            )
-            base = f"{server}/datasets/{REPOSITORY}/resolve/{quote(listing.sha, safe='')}"
+        listing, paths = cached or _list_repository(), []
+        for number, name in enumerate(_train_files(listing)):
             # Numbered here, so that no name from the server becomes a path.
-            paths = [
-                ensure(
-                    Download(f"{base}/{quote(name)}", folder / f"train-{n}.parquet", check), offline
-                )
-                for n, name in enumerate(_train_files(listing))
-            ]
-        except (http.Refused, http.Outage) as error:
-            raise MedkitError(
-                f"{error} Download the Parquet file of {REPOSITORY} from Hugging Face in a "
-                "browser, and give its path in place of `published`."
-            ) from error
-        save_entry(entry, listing)
+            target = folder / f"train-{number}{next(s for s in SUFFIXES if name.endswith(s))}"
+            save = partial(_download, listing.sha, name)
+            paths.append(
+                ensure(Download(f"{REPOSITORY}/{name}", target, check, save=save), offline)
+            )
+        if cached is None:
+            save_entry(entry, listing)
     return paths
+
+
+def _download(revision: str, name: str, target: Path) -> None:
+    from . import hub  # Slow to import, and a full cache never needs it.
+
+    hub.download(REPOSITORY, revision, name, target)
+
+
+def _list_repository() -> Listing:
+    from . import hub
+
+    try:
+        listing = msgspec.json.decode(hub.repository_info(REPOSITORY), type=Listing)
+        if Sibling("README.md") in listing.siblings:
+            listing.train_paths = _train_paths(hub.card_metadata(REPOSITORY, listing.sha))
+    except msgspec.DecodeError as error:
+        raise MedkitError(
+            f"The listing or the card of {REPOSITORY} cannot be read: {error}. Download the file "
+            "in a browser, and give its path in place of `published`."
+        ) from error
+    return listing
+
+
+def _train_paths(card: dict[str, Any]) -> list[str]:
+    """The patterns that `load_dataset(REPOSITORY, split="train")` would read."""
+    configs = msgspec.convert(card.get("configs") or [], list[Config])
+    if not configs:
+        return []
+    config = max(configs, key=lambda config: (config.default, config.config_name == "default"))
+    files = config.data_files
+    entries = files.get("train", []) if isinstance(files, dict) else files
+    paths: list[str] = []
+    for entry in [entries] if isinstance(entries, str) else entries:
+        if isinstance(entry, str):
+            paths.append(entry)
+        elif entry.split == "train":
+            paths += [entry.path] if isinstance(entry.path, str) else entry.path
+    return [Path(config.data_dir, path).as_posix() for path in paths]
 
 
 def _train_files(listing: Listing) -> list[str]:
     names = sorted(sibling.rfilename for sibling in listing.siblings)
-    tables = [name for name in names if name.endswith(".parquet") and "sample" not in name.lower()]
-    train = [name for name in tables if "train" in name.lower()] or tables
-    if len({re.sub(r"\d+", "", name) for name in train}) != 1:  # Shards differ only in digits.
+    if listing.train_paths:
+        train = [
+            name
+            for name in names
+            if name.endswith(SUFFIXES) and any(_fits(name, path) for path in listing.train_paths)
+        ]
+    else:
+        train = _named_as_train(names)
+    if not train:
         raise MedkitError(
             f"Cannot tell which file of {REPOSITORY} is the benchmark: {', '.join(names[:40])}. "
             "Download the right one, and give its path in place of `published`."
         )
     return train
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Only `**` reaches into further folders."""
+    same_depth = "**" in pattern or name.count("/") == pattern.count("/")
+    return same_depth and fnmatchcase(name, pattern.replace("**/", "*"))
+
+
+def _named_as_train(names: list[str]) -> list[str]:
+    """For a card that names no file, and for a cache that version 1.0 filled by this rule."""
+    tables = [name for name in names if name.endswith(".parquet") and "sample" not in name.lower()]
+    train = [name for name in tables if "train" in name.lower()] or tables
+    are_shards = len({re.sub(r"\d+", "", name) for name in train}) == 1
+    return train if are_shards else []

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
+import requests
 
 from ..base import http
 from ..base.about import NAME
@@ -21,6 +23,8 @@ INTERVAL, KEYED_INTERVAL = 0.35, 0.11
 # NCBI reports its own backend failures with status 400 too.
 BACKEND_FAILURE = r"(?i)external viewer|timeout|timed out|proxy_stream|failed to connect|PubOne"
 NO_USABLE_ID = "ID list is empty"
+# PubMed knows nearly every PMID that HemOnc cites, so an empty reply to more than this is a fault.
+MOST_UNKNOWN_AT_ONCE = 5
 
 
 def fetch_records(
@@ -31,23 +35,32 @@ def fetch_records(
     with locked(folder):  # Two builds at once would exceed NCBI's rate.
         records = {pmid: load_entry(_entry(folder, pmid), Record) for pmid in pmids}
         stale = refresh and not offline
-        pending = [pmid for pmid, record in records.items() if record is None or stale]
+        needed = [pmid for pmid, record in records.items() if record is None or stale]
+        # PubMed may have left these out by mistake, so every online build asks for them again.
+        unknown = {pmid for pmid, record in records.items() if record and not record.known}
         try:
-            if pending and offline:
+            if needed and offline:
                 raise MedkitError(
-                    f"{len(pending)} documents (PMID {pending[0]} is one) are not in the "
+                    f"{len(needed)} documents (PMID {needed[0]} is one) are not in the "
                     "snapshot or whole in the cache, and --offline forbids fetching them."
                 )
-            for record in _download(pending):
-                save_entry(_entry(folder, record.pmid), record)
-                records[record.pmid] = record
+            pending = [] if offline else list(dict.fromkeys([*needed, *sorted(unknown)]))
+            for record in _download(pending, unknown):
+                earlier = records[record.pmid]
+                if record != earlier and (record.doc or not (earlier and earlier.known)):
+                    save_entry(_entry(folder, record.pmid), record)
+                    records[record.pmid] = record
         except MedkitError as error:
-            if not allow_missing:
+            if needed and not allow_missing:
                 raise MedkitError(
                     f"{error} Run again when PubMed can be reached (what was fetched is kept), "
                     "or pass --allow-missing to build without those documents."
                 ) from error
-            log.warning("%s Building without them, as --allow-missing asks.", error)
+            log.warning("%s Building without those documents.", error)
+    if left_out := [pmid for pmid, record in records.items() if record and not record.known]:
+        log.warning(
+            "PubMed has no record of %d cited PMIDs, such as %d.", len(left_out), left_out[0]
+        )
     rows = [
         (pmid, record and record.doc, record and record.retracted, _status(record))
         for pmid, record in records.items()
@@ -68,7 +81,7 @@ def _status(record: Record | None) -> str:
     return "from PubMed" if record.doc else "empty in PubMed"
 
 
-def _download(pmids: Sequence[int]) -> Iterator[Record]:
+def _download(pmids: Sequence[int], unknown: set[int]) -> Iterator[Record]:
     if not pmids:
         return
     url = os.environ.get("MEDKIT_EFETCH_URL") or EFETCH_URL
@@ -83,7 +96,7 @@ def _download(pmids: Sequence[int]) -> Iterator[Record]:
             batch = pmids[start : start + BATCH_SIZE]
             data = form | {"id": ",".join(map(str, batch))}
             try:
-                records = client.fetch("POST", url, lambda r: parse_reply(http.body(r)), data=data)
+                records = client.fetch("POST", url, partial(_read, batch, unknown), data=data)
             except http.Refused as refusal:
                 # Only an id of 0 is unusable. For any other, the form was lost on the way.
                 if NO_USABLE_ID not in refusal.reason or any(batch):
@@ -93,3 +106,11 @@ def _download(pmids: Sequence[int]) -> Iterator[Record]:
             found = {record.pmid: record for record in records}
             yield from (found.get(pmid) or Record(pmid, known=False) for pmid in batch)
             advance(len(batch))
+
+
+def _read(batch: Sequence[int], unknown: set[int], response: requests.Response) -> list[Record]:
+    records = parse_reply(http.body(response))
+    answered = any(record.pmid in batch for record in records)
+    if not answered and (records or len(set(batch) - unknown) > MOST_UNKNOWN_AT_ONCE):
+        raise http.BrokenReply("none of the records that were asked for")
+    return records

@@ -34,8 +34,10 @@ def parse_reply(reply: bytes) -> list[Record]:
         root = etree.fromstring(reply, parser)
     except etree.XMLSyntaxError as error:
         raise BrokenReply(f"the XML is cut off or malformed ({error.msg})") from error
-    if root.tag != "PubmedArticleSet":
-        said = " ".join(" ".join(root.itertext()).split())[:200]
+    # A backend that fails halfway puts its error after the records that it had sent.
+    failure = root if root.tag != "PubmedArticleSet" else root.find(".//ERROR")
+    if failure is not None:
+        said = " ".join(" ".join(failure.itertext()).split())[:200]
         raise BrokenReply(f"an error in place of records: {said}")
     if next(root.iter(etree.Entity), None) is not None:
         raise BrokenReply("the XML uses entities, which are never expanded")

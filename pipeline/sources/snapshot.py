@@ -79,6 +79,13 @@ def _checked(
 ) -> Snapshot:
     tables = find_files(folder)
     inputs = {path.name: _check_pin(path, settings) for path in tables.values()}
+    for pinned in sorted(settings.sha256.keys() - inputs.keys()):
+        if not (folder / pinned).is_file():
+            raise MedkitError(
+                f"{SETTINGS_FILE} pins {pinned}, which is not in {folder}. The tables there are "
+                f"{', '.join(inputs)}. Correct the name under [sha256]."
+            )
+        _check_pin(folder / pinned, settings)
     entry: SnapshotEntry = {"name": name, "sample": settings.sample, "inputs": inputs}
     if origin:
         entry["dataverse"] = origin

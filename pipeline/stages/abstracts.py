@@ -49,7 +49,7 @@ _DENIAL = "|".join(
         r"\b(?:not|failed to) (?:meet|reach|cross|achieve) (?:the|its) [^,;]*?"
         r"(?:significance|threshold|boundary)",
         r"\bfailed to (?:reach|achieve) (?:statistical )?significance",
-        r"\b(?:not|failed to) (?:statistically )?(?:differ|improve|prolong)\w*",
+        r"\b(?:not|failed to) (?:statistically )?(?:differ|improve|prolong)\w*(?: significantly)?",
         r"\bno (?:evidence of (?:a |any )?)?(?:statistical )?(?:difference|improvement)",
         r"\b(?:was|were) similar (?:between|in (?:both|the two|the 2))",
     ]

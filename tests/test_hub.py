@@ -1,0 +1,79 @@
+"""The published benchmark, from a loopback server that plays the Hugging Face Hub."""
+
+import hashlib
+
+import pytest
+from huggingface_hub.utils import _http
+from loopback import Reply
+
+from medkit_build import MedkitError, build_release, read_release
+
+COMMIT = "a" * 40
+CARD = """---
+configs:
+- config_name: other
+  data_files: data/train-other.parquet
+- config_name: default
+  data_files:
+  - split: test
+    path: data/train-other.parquet
+  - split: train
+    path: {}
+---
+"""
+
+
+@pytest.fixture
+def hub(server, monkeypatch, tmp_path):
+    """The repository's files, by name."""
+    files = {}
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    monkeypatch.setenv("HF_TOKEN", "hf_not_a_real_token")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+
+    def handler(request):
+        if request.path == "/api/datasets/bethgelab/MedKIT" and files:
+            return Reply({"sha": COMMIT, "siblings": [{"rfilename": name} for name in files]})
+        name = request.path.removeprefix(f"/datasets/bethgelab/MedKIT/resolve/{COMMIT}/")
+        if name not in files:
+            return Reply("Not Found", 404)
+        etag = hashlib.sha256(files[name]).hexdigest()
+        return Reply(files[name], headers={"X-Repo-Commit": COMMIT, "ETag": f'"{etag}"'})
+
+    server.handler = handler
+    return files
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_the_card_says_which_file_is_the_benchmark(hub, server, sample, suffix):
+    hub["README.md"] = CARD.format(f"data/full*.{suffix}").encode()
+    hub[f"data/full.{suffix}"] = (sample.folder / f"medkit.{suffix}").read_bytes()
+    hub["data/train-other.parquet"] = hub[f"data/full/old.{suffix}"] = b"something else"
+    assert build_release(match="published", seed=1).manifest["match"]["identical"]
+    assert {r.headers.get("authorization") for r in server.requests} == {
+        "Bearer hf_not_a_real_token"
+    }
+    server.requests.clear()
+    for offline in (False, True):
+        assert build_release(match="published", offline=offline).manifest["match"]["identical"]
+    assert server.requests == []
+
+
+def test_the_rate_limit_is_outwaited(hub, server, sample, monkeypatch):
+    waits = []
+    monkeypatch.setattr(_http.time, "sleep", waits.append)
+    hub["data/train-00000-of-00001.parquet"] = (sample.folder / "medkit.parquet").read_bytes()
+    server.script = [Reply("slow down", 429, {"RateLimit": '"api";r=0;t=200'})]
+    assert read_release("published").table.height == sample.manifest["statistics"]["updates"]
+    assert max(waits) >= 200
+
+
+def test_failures_name_the_way_round(hub):
+    with pytest.raises(MedkitError, match=r"404.*in place of `published`"):
+        read_release("published")
+    hub["a.parquet"] = hub["b.parquet"] = b"<html>"
+    with pytest.raises(MedkitError, match="Cannot tell which"):
+        read_release("published")
+    hub["README.md"] = CARD.format("a.parquet").encode()
+    with pytest.raises(MedkitError, match="nothing was cached"):
+        read_release("published")
