@@ -19,6 +19,10 @@ def _some(rows: Sequence[Any], line: Callable[[Any], str], rest: str) -> Iterato
         yield f"  ... and {len(rows) - LISTED} more ({rest})"
 
 
+def _share(part: Any, whole: Any) -> str:
+    return percent(part / whole if whole else None)
+
+
 def _update(row: Data) -> str:
     study = f" {row['study']}:" if row["study"] else ""
     change = "".join(
@@ -44,7 +48,7 @@ def build_lines(manifest: Manifest, folder: object) -> Iterator[str]:
     )
     yield (
         f"Support: the reporting sentence was found for {figures['supported']} updates "
-        f"({percent(float(figures['supported_share']))} of all; "
+        f"({_share(figures['supported'], figures['updates'])} of all; "
         f"{figures['with_numbers']} have numbers to look for)"
     )
     yield f"Wrote {figures['updates']} updates ({figures['conflicts']} in conflict) to {folder}"
@@ -103,9 +107,9 @@ def audit_lines(audit: Data) -> Iterator[str]:
     yield table(
         {
             "guesser": name,
-            "accuracy": percent(score["accuracy"]),
+            "accuracy": _share(score["right"], audit["updates"]),
             "applies to": score["applies_to"],
-            "accuracy there": percent(score["accuracy_there"]),
+            "accuracy there": _share(score["right_there"], score["applies_to"]),
         }
         for name, score in audit["guessers"].items()
     )

@@ -31,6 +31,9 @@ def guesser_scores(updates: pl.DataFrame) -> dict[str, dict[str, float | int | N
             accuracy=(guess.fill_null(NO_DIFFERENCE) == answer).mean().round(4),
             applies_to=guess.count(),
             accuracy_there=(guess == answer).mean().round(4),
+            # Text is made from the counts, since a rounded share would be rounded twice.
+            right=(guess.fill_null(NO_DIFFERENCE) == answer).sum(),
+            right_there=(guess == answer).sum(),
         ).row(0, named=True)
         for name, guess in GUESSES.items()
     }
