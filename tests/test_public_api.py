@@ -14,10 +14,13 @@ SELECTION = "selection=None, probes=()"
 API = {
     "Build": "folder, manifest",
     "Release": "table, updates, folder=None",
-    "Selection": "*, since=None, until=None, strict_dates=False, conflicts='all'",
+    "Selection": "*, since=None, until=None, strict_dates=False, conflicts='all', dates=None, where=None",
     "audit_release": "release",
     "build_release": "snapshot='sample', *, out=None, rules='paper', seed=42, templates=None, "
-    "wording=None, match=None, offline=False, allow_missing=False, refresh_evidence=False",
+    "wording=None, match=None, offline=False, allow_missing=False, refresh_evidence=False, "
+    "dataset_url=None",
+    "compare_experiments": "folders, *, judge_url=None, judge_model=None, concurrency=4, "
+    "report=None, figures=None",
     "diff_releases": "a, b",
     "explain": "release, query",
     "export_release": f"release, to, out, *, {SELECTION}, by='weekly'",
@@ -25,15 +28,18 @@ API = {
     "list_snapshots": "*, offline=False",
     "query_release": "release, query",
     "read_release": "release",
+    "run_experiment": "release, method, out, *, model=None, base_url=None, options=(), "
+    f"{SELECTION}, by='weekly', seed=42, pre=None",
     "run_model": f"release, *, base_url, model, out, context='none', {SELECTION}, concurrency=4, "
     "max_tokens=512, top_k=3",
     "score_responses": f"release, pre, post, *, {SELECTION}, by=(), judge_url=None, "
-    "judge_model=None, concurrency=4",
+    "judge_model=None, concurrency=4, unclear='wrong', items=None",
     "verify_snapshot": "snapshot='sample', *, offline=False",
 }
-WINDOW = "since until strict-dates conflicts"
+WINDOW = "since until strict-dates conflicts dates where"
 OPTIONS = {
-    "": "snapshot out rules seed templates wording match offline allow-missing refresh-evidence version",
+    "": "snapshot out rules seed templates wording match offline allow-missing refresh-evidence "
+    "dataset-url version",
     "snapshots": "offline",
     "verify": "snapshot offline update",
     "diff": "json",
@@ -43,7 +49,9 @@ OPTIONS = {
     "batches": f"by {WINDOW} json",
     "export": f"to out by probe {WINDOW}",
     "run": f"base-url model out context top-k max-tokens concurrency probe {WINDOW}",
-    "score": f"pre post judge-url judge-model by concurrency probe {WINDOW} json",
+    "score": f"pre post judge-url judge-model by concurrency probe unclear items {WINDOW} json",
+    "experiment": f"method model base-url option by seed pre out probe {WINDOW}",
+    "compare": "format json report figures judge-url judge-model concurrency",
 }
 
 

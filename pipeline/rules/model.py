@@ -16,10 +16,9 @@ _SHARED = ("grammar", "polarity", "groups", "contexts", "stages")
 
 Label = Literal["superior", "inferior", "no difference"]
 Text = Annotated[str, Meta(pattern=r"\w")]
-Meaning = Literal[
-    "missed endpoint", "non-inferior", "equivalent", "similar",
-    "better", "worse", "sooner", "later", "longer", "shorter", "more", "less",
-]  # fmt: skip
+NoDifference = Literal["missed endpoint", "non-inferior", "equivalent", "similar"]
+Difference = Literal["better", "worse", "sooner", "later", "longer", "shorter", "more", "less"]
+Meaning = Literal[NoDifference, Difference]
 
 
 class Strict(Struct, forbid_unknown_fields=True, frozen=True):
