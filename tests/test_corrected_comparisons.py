@@ -106,6 +106,21 @@ def test_a_biomarker_leads_the_bracket_and_stays_out_of_the_disease(updates_of):
     ]
 
 
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_row_without_a_biomarker_never_overrules_one_with_it(build_rows, version):
+    untagged = row(efficacy="Shorter OS", metric_version=version)
+    build = build_rows(row(biomarker="RAS-wild-type"), untagged, rules="corrected")
+    assert verdicts(build) == [("Alphamab", "superior", "Betanib", "OS")]
+
+
+def test_two_randomizations_stay_apart_whatever_their_versions(updates_of):
+    induction = row(context="Induction therapy", **ratio("0.5", "0.3", "0.8"))
+    later = {"efficacy": "Similar OS", "metric_version": "2", **ratio("0.95", "0.7", "1.2")}
+    assert updates_of(induction, row(context="Maintenance therapy", **later)).height == 2
+    revised = updates_of(induction, row(context="First-line induction therapy", **later))
+    assert revised["answer"].to_list() == ["no difference"]
+
+
 def test_a_subgroups_biomarker_does_not_narrow_an_all_comer_result(updates_of):
     subgroup = row(biomarker="BRAF-mutated", endpoint="PFS", endpoint_type="Secondary")
     assert "Melanoma" in updates_of(row(), subgroup)["condition"]

@@ -197,6 +197,30 @@ def test_a_method_that_cannot_start_says_why(run, monkeypatch, method, arguments
     assert not Path("run").exists()
 
 
+class Fading(Parrot):
+    def answer(self, prompts):
+        return super().answer(prompts) if len(self.batches) < 5 else [None] * len(prompts)
+
+
+def test_a_method_that_stops_answering_is_not_flattered(run):
+    with pytest.raises(MedkitError, match="counts them as wrong"):
+        run(Fading, probes=["update"])
+    result = scores("run")
+    update = result["probes"]["update"]
+    assert (update["n"], update["final"]) == (len(ids("run/pre.jsonl")), 0)
+    assert update["post"] == pytest.approx(len(ids("run/post.jsonl")) / update["n"])
+    assert result["retention"][-1]["accuracy"] == 0
+
+
+def test_a_method_that_exits_is_a_failure(run):
+    class Quitter(Parrot):
+        def integrate(self, batch):
+            sys.exit(0)
+
+    with pytest.raises(MedkitError, match="SystemExit"):
+        run(Quitter)
+
+
 def test_too_few_replies_are_refused(run):
     with pytest.raises(MedkitError, match="one reply for each prompt"):
         run(Lazy)
@@ -236,10 +260,10 @@ def test_a_servers_failures_are_never_stored_as_replies(run, server):
     served = partial(run, "none", model="m", base_url=server.url, probes=["update"], by="daily")
     with pytest.raises(MedkitError, match="1 probes got no answer"):
         served()
-    assert (scores("run")["not_compared"], scores("run")["probes"]["update"]["pre_cut_off"]) == (
+    assert (scores("run")["unanswered"], scores("run")["probes"]["update"]["pre_cut_off"]) == (
         1,
         1,
     )
     asked = len(server.requests)
-    assert scores(served())["not_compared"] == 0
+    assert scores(served())["unanswered"] == 0
     assert len(server.requests) == asked + 1

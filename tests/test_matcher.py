@@ -229,6 +229,7 @@ def test_only_the_final_answer_on_the_endpoint_counts(reply, label):
         ("Let us see.\nAnswer: inferior\n\nThe trial", "inferior"),
         ("My first guess is that the first treatment is superior. Wait, the larger trial", None),
         ("The first treatment is superior. However, the larger", None),
+        ("The first treatment is superior. In the trial, however, it had", None),
         ("The user asks about PFS. Panitumumab was superior. The question", None),
         ("Best supportive care is superior", None),
         ("", None),
@@ -244,3 +245,39 @@ def test_model_written_replies_get_no_wrong_label():
     read = [(match_label(reply, *ASKED) or "unclear", expected) for reply, expected in replies]
     assert [pair for pair in read if pair[0] not in ("unclear", pair[1])] == []
     assert sum(label == expected for label, expected in read) >= 0.9 * len(read)
+
+
+ADD_ON = ("Rd", "Dara-Rd", "PFS")
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "label"),
+    [
+        (ADD_ON, "Dara-Rd is superior to Rd.", "inferior"),
+        (("CP", "CP and Zetamab", "PFS"), "Adding zetamab to CP improved PFS.", "inferior"),
+        (("CP", "CP and Zetamab", "PFS"), "CP combined with zetamab is superior.", "inferior"),
+        (ADD_ON, "D-Rd showed superior PFS.", None),
+        (ADD_ON, "Daratumumab in combination with Rd improves PFS.", None),
+        (ADD_ON, "Rd combined with daratumumab is superior.", None),
+        (
+            ("Placebo", "Osimertinib", "DFS"),
+            "In the placebo-controlled trial, DFS was longer.",
+            None,
+        ),
+        (ASKED, "Best supportive care is superior to cetuximab.", None),
+        (ASKED, "Best supportive care is better for frail patients.", None),
+        (ASKED, "Superior PFS was not demonstrated for best supportive care.", None),
+        (ASKED, "The claim that best supportive care is superior to panitumumab is false.", None),
+        (ASKED, "Non-inferiority was not met.", None),
+        (ASKED, "Panitumumab wins. Results were similar.", None),
+        (ASKED, "Panitumumab had longer PFS, but this was not significant.", "no difference"),
+        (
+            ASKED,
+            "Panitumumab is more effective than BSC in metastatic colorectal cancer.",
+            "inferior",
+        ),
+        (ASKED, "inferior\n\nIn patients with RAS mutations, there was no difference.", "inferior"),
+    ],
+)
+def test_a_claim_counts_only_among_known_words(asked, reply, label):
+    assert match_label(reply, *asked) == label

@@ -67,6 +67,10 @@ SAME = {
     "empty rows": rows(lambda t: [*t[:3], [], [""] * len(t[0]), ["  "], *t[3:], []]),
     "trailing comma": rows(lambda t: [t[0], *([*record, ""] for record in t[1:])]),
     "header on two lines": rows(lambda t: [["my\nnote", *t[0]], *(["x", *r] for r in t[1:])]),
+    "comma in a name": lambda path: write_rows(
+        path, [[*record, "notes, mine"] for record in read_rows(path)], delimiter=";"
+    ),
+    "end-of-file mark": raw(lambda data: data + b"\x1a"),
     "padded": cells({"study", "regimen", "answer"}, " {} ".format),
     "float pmids": cells(
         {"pmid", "pmids"}, lambda ids: ";".join(f"{pmid}.0" for pmid in ids.split(";"))

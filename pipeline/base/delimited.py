@@ -15,6 +15,7 @@ from .header import MAX_TITLE_LINES, Columns
 from .progress import log
 
 SEPARATORS = ",;\t|"
+END_OF_FILE = "\x1a"  # as some Windows programs still mark it
 MAX_HEADER_CHARACTERS = 20_000
 # Only this many records are Python strings at a time.
 RECORDS_AT_A_TIME = 500
@@ -47,8 +48,11 @@ def read_delimited(path: Path, file: TextIO, columns: Columns) -> pl.DataFrame:
 
 def _record_at(lines: list[str], number: int) -> tuple[list[str], dict[str, Any], int]:
     """The record that holds a line, in that line's dialect; the dialect; and the record's end."""
+    sniffer = csv.Sniffer()
+    # It would take a comma within one name over the semicolons between all of them.
+    sniffer.preferred = sorted(SEPARATORS, key=lines[number].count, reverse=True)
     try:
-        sniffed = csv.Sniffer().sniff(lines[number], SEPARATORS)
+        sniffed = sniffer.sniff(lines[number], SEPARATORS)
     except csv.Error:  # A title or an empty line has no dialect.
         sniffed = csv.excel
     # A header cannot show how the records quote, so only its separator is trusted.
@@ -69,7 +73,7 @@ def _whole_records(
     number = 1
     try:
         for record in records:
-            if not any(map(str.strip, record)):
+            if not any(map(str.strip, record)) or record == [END_OF_FILE]:
                 continue
             if len(record) != len(header):
                 _require_only_padding(record, header, named, number)
@@ -77,8 +81,8 @@ def _whole_records(
             number += 1
     except csv.Error as error:
         raise MedkitError(
-            f"{path}, record {number}: {error}. Check the quotes there, and that the file is not "
-            "cut off."
+            f"{path}, record {number}: {error}. Check its quotes and separators, and that the "
+            "file is not cut off."
         ) from error
 
 

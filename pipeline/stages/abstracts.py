@@ -58,6 +58,7 @@ _DENIAL = "|".join(
 _TURN = (
     r";|, and\b|\b(?:but|whereas|while|however|although|significantly"
     r"|(?:was|were) (?:longer|shorter|higher|lower|better|worse|improved|superior|inferior))\b"
+    r"|, (?:[^,n]|\Bn|n[^o])*?\b(?:improved|prolonged|reduced|extended|increased|lowered)\b"
 )
 _STATISTIC_AFTER_SEMICOLON = r";\s*(?:[0-9]|(?:\w+ )?(?:a?hr|hazard|odds)\b|(?:<i>)?p\b)"
 _BRACKETS = r"\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]"

@@ -24,6 +24,8 @@ _RATES = r": *([0-9.]+) *% vs?\.? ([0-9.]+)"
 _ROUNDING = 0.00501
 # A sentence on three arms may put the third arm's figure between our two.
 _FURTHEST_APART = 2
+# A trial's plan also gives two figures for an endpoint.
+_PLANNED = r"(?i)power(?:ed)? to|hypothesi[sz]|assum|designed to|to detect|sample size"
 # How a sentence may spell out an endpoint: a pattern for HemOnc's name, and one for the sentence.
 _SPELT_OUT = {
     r"\bOS|(?i)overall survival": (
@@ -134,6 +136,7 @@ def _find_figures(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
     candidates = (
         sought.join(sentences.join(sought, "pmid", "semi").with_columns(plain=plain), "pmid")
         .filter(*has_digits)
+        .remove(pl.col("sentence").str.contains(_PLANNED))
         .filter(_names_endpoint(pl.col("sentence"), pl.col("endpoint")))
     )
     figures = abstracts.figures(sentences.join(candidates, "place", "semi", maintain_order="left"))
@@ -154,8 +157,15 @@ def _find_figures(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
         .with_columns(
             written=pl.when(apart > 0).then("regimen_written").otherwise("comparator_written")
         )
+        .filter(_names_endpoint(_up_to_next_clause(), pl.col("endpoint")))
         .select(_FIND)
     )
+
+
+def _up_to_next_clause() -> pl.Expr:
+    """The sentence, less any clause that begins after the figures."""
+    parts = pl.col("plain").str.splitn(pl.col("written"), 2).struct
+    return parts[0] + parts[1].str.replace(r", (?:and|but|whereas|while)\b.*", "")
 
 
 def _names_endpoint(sentence: pl.Expr, endpoint: pl.Expr) -> pl.Expr:

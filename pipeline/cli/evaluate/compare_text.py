@@ -68,7 +68,7 @@ def _latex(comparison: Comparison) -> str:
             ]
         )
 
-    remarks = "\n".join(f"% {note}" for note in notes(comparison))
+    remarks = "\n".join(f"% {' '.join(note.split())}" for note in notes(comparison))
     return "\n\n".join([*map(whole, _tables(comparison)), remarks])
 
 
@@ -82,6 +82,7 @@ def _csv(comparison: Comparison) -> str:
     for run in comparison["runs"]:
         for probe, summary in summaries_of(run).items():
             row = {"run": run["name"], "probe": probe, "method": run["method"], "seed": run["seed"]}
+            row["unanswered_in_run"] = run["unanswered"]
             for key, value in summary.items():
                 if key.endswith("_ci"):
                     name = key.removesuffix("_ci")

@@ -11,7 +11,8 @@ _ENDING = r"(?=[^<>\[\]◁▷【】]{0,30}?(?:/|(?<![a-z])(?:end|stop|close)|suf
 
 def _tag(words: str, condition: str = "") -> str:
     """A token such as <think>, [THINK], ◁think▷ or <|begin_of_thought|>."""
-    return rf"[<\[◁【]{condition}[\w|/: ]{{0,20}}?(?:{words})[\w|/ ]{{0,20}}[>\]▷】]"
+    name = rf"(?:(?:begin|end) (?:final )?)?[\w|/:]{{0,20}}?(?:{words})[\w|/]{{0,20}}"
+    return rf"[<\[◁【]{condition}{name}(?: answer)?[>\]▷】]"
 
 
 # Where several fit, the earlier one counts.

@@ -43,6 +43,7 @@ def compare_experiments(
             **_scores(run, sides, marked[0] if number else None),
             "locality_left_out": run.record.locality_left_out,
             "not_compared": run.probes.remove("left_out").height - sides["post"].height,
+            "unanswered": sum(int(rows["unanswered"].sum()) for rows in sides.values()),
             "retention": _retention(run, sides["post"], judge),
         }
         for number, (run, sides) in enumerate(zip(runs, marked, strict=True))
@@ -64,7 +65,7 @@ def compare_experiments(
 
 
 def _on_shared_probes(marked: Sequence[Marked]) -> list[Marked]:
-    """Only what every run has answered, before and after, and a mark only where all have one."""
+    """Only the probes that every run was asked, and a mark only where every run has one."""
     both = [sides[side].select("id", "mark") for sides in marked for side in ("pre", "post")]
     shared = (
         pl.concat(both)
@@ -116,12 +117,12 @@ def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
 
 def _retention(run: Run, post: pl.DataFrame, judge: Judge | None) -> list[dict[str, Any]]:
     """Each asking of the pool, beside what the same probes scored straight after their batch."""
-    curve = []
+    curve, asked = [], set(run.askings["file"])
     for step, batch in enumerate(run.record.batches, 1):
-        path = run.folder / "retention" / f"{batch}.jsonl"
-        if not path.exists():
+        name = f"retention/{batch}.jsonl"
+        if name not in asked:
             continue
-        rows = marked_file(run, path, judge).join(
+        rows = marked_file(run, name, judge).join(
             post.select("id", when_taught="mark"), "id", maintain_order="left"
         )
         if rows.is_empty():

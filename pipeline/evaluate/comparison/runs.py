@@ -10,7 +10,7 @@ from ...base.errors import MedkitError
 from ...release.read import read_part
 from ..asking.responses import read_lines
 from ..experiment.plan import FINAL, POST, PRE
-from ..experiment.record import PROBES_FILE, Record, read_record
+from ..experiment.record import Record, read_record
 from ..scoring.marks import Judge, mark
 
 
@@ -19,7 +19,9 @@ class Run:
     name: str
     folder: Path
     record: Record
-    probes: pl.DataFrame  # as in the plan
+    # Both as in the plan.
+    probes: pl.DataFrame
+    askings: pl.DataFrame
 
 
 def read_runs(folders: Sequence[Path]) -> list[Run]:
@@ -34,8 +36,9 @@ def read_runs(folders: Sequence[Path]) -> list[Run]:
         record = read_record(folder)
         if not record.finished:
             raise MedkitError(f"{folder} is unfinished. Run its command again to resume it.")
-        probes = read_part(folder, PROBES_FILE.removesuffix(".parquet"))
-        runs.append(Run(name if names.count(name) == 1 else str(folder), folder, record, probes))
+        shown = name if names.count(name) == 1 else str(folder)
+        probes, askings = (read_part(folder, part) for part in ("probes", "askings"))
+        runs.append(Run(shown, folder, record, probes, askings))
     first = runs[0]
     for run in runs[1:]:
         for key, what in (("release_digest", "releases"), ("selection_digest", "selections")):
@@ -49,12 +52,19 @@ def read_runs(folders: Sequence[Path]) -> list[Run]:
 
 def marked_sides(run: Run, judge: Judge | None) -> dict[str, pl.DataFrame]:
     files = {"pre": PRE, "post": POST, "final": FINAL}
-    return {side: marked_file(run, run.folder / name, judge) for side, name in files.items()}
+    return {side: marked_file(run, name, judge) for side, name in files.items()}
 
 
-def marked_file(run: Run, path: Path, judge: Judge | None) -> pl.DataFrame:
+def marked_file(run: Run, name: str, judge: Judge | None) -> pl.DataFrame:
+    """A missing reply counts as an empty one. Leaving it out would flatter a model that collapsed."""
+    path = run.folder / name
     replies = read_lines(path, missing_ok=True).unique("id", keep="last", maintain_order=True)
-    rows = run.probes.join(replies, "id", maintain_order="left")
-    if rows.height < replies.height or (rows["stated_digest"] != rows["digest"]).any():
+    asked = run.probes.join(run.askings.filter(file=name), "id", "semi", maintain_order="left")
+    rows = asked.join(replies, "id", "left", maintain_order="left")
+    if (rows["stated_digest"] == rows["digest"]).sum() < replies.height:
         raise MedkitError(f"{path} answers other questions than this experiment asked.")
+    response = pl.col("response")
+    rows = rows.with_columns(
+        response.fill_null(""), pl.col("cut_off").fill_null(False), unanswered=response.is_null()
+    )
     return mark(rows, judge)

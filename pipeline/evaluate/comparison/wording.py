@@ -88,7 +88,10 @@ def notes(comparison: Comparison) -> Iterator[str]:
     if left_out := most("locality_left_out"):
         yield f"{left_out} locality probes are left out, since their partner had been taught."
     if not_compared := most("not_compared"):
-        yield f"Up to {not_compared} probes of a run are left out, since a run has no reply to them."
+        yield f"Up to {not_compared} probes of a run are left out, since another run lacks them."
+    for run in runs:
+        if run["unanswered"]:
+            yield f"{run['name']} gave no reply {run['unanswered']} times, and each counts as wrong."
     if cut_off := max(sum(s["post_cut_off"] for s in run["probes"].values()) for run in runs):
         yield f"Up to {cut_off} of a run's post replies were cut off by the token limit."
     if comparison["judged"]:

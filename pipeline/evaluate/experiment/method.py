@@ -142,7 +142,7 @@ def failures(what: str, fix: str = "") -> Iterator[None]:
         yield
     except MedkitError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         raise MedkitError(
             f"{what}: {type(error).__name__}: {error} "

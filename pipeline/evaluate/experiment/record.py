@@ -20,7 +20,7 @@ from ...schema import BENCHMARK_NAMES
 from ..task.load import Task
 from ..task.selection import Selection
 
-RECORD, PROBES_FILE = "experiment.json", "probes.parquet"
+RECORD = "experiment.json"
 _LIBRARIES = ("polars", "bm25s", "torch", "transformers", "peft", "sentence_transformers")
 _SECRET = re.compile(r"(?i)(^|_)(api_?key|key|secret|password|token)$")
 # A run resumes only if these are as they were. The server's address may change.

@@ -14,7 +14,6 @@ from ..task.selection import Selection
 from .method import Choice, Method, choose_method, failures, seed_everything
 from .plan import Plan, make_plan
 from .record import (
-    PROBES_FILE,
     Record,
     earlier_record,
     loaded_versions,
@@ -80,8 +79,9 @@ def run_experiment(
         if earlier and earlier.versions != record.versions:
             log.warning("%s was begun with other versions, so its replay may differ.", folder)
         write_record(folder, record)
-        with replacing(folder / PROBES_FILE) as scratch:
-            plan.probes.write_parquet(scratch)
+        for name, frame in (("probes", plan.probes), ("askings", plan.askings)):
+            with replacing(folder / f"{name}.parquet") as scratch:
+                frame.write_parquet(scratch)
         if reusable:
             replies.reuse(reusable)
         _follow(plan, choice, learner, replies, seed)
@@ -91,7 +91,8 @@ def run_experiment(
     if not unanswered.is_empty():
         raise MedkitError(
             f"{unanswered.height} probes got no answer, such as {unanswered['id'][0]}. The others "
-            f"are in {folder}, ready for `compare`. Run the same command again to ask only these."
+            f"are in {folder}. Run the same command again to ask only these. Until then, "
+            "`compare` counts them as wrong."
         )
     return folder
 

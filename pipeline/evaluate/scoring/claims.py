@@ -1,53 +1,56 @@
-"""What a clause asserts of the first treatment. Where its subject is in doubt, it says so."""
+"""What a clause asserts of the first treatment.
+
+A claim counts only if every word around it is a known one. Any other word may name a third
+treatment, a subgroup or another endpoint, and puts the claim in doubt.
+"""
 
 import re
 from collections.abc import Iterator
 
 from ...facts import INFERIOR, NO_DIFFERENCE, SUPERIOR
-from .terms import ASKED, ASKED_SURVIVAL
+from .terms import ASKED, ASKED_SURVIVAL, OTHER
 
-IN_DOUBT = "in doubt"
+# A claim that may mean anything, and words that give one arm a win but do not say which.
+IN_DOUBT, SOME_WIN = "in doubt", "some win"
 
 _RESULT = rf"(?:median )?(?:{ASKED}|{ASKED_SURVIVAL}|outcomes?|efficacy|results?)"
-# "Similar trials" and "better known" are no verdicts.
-_OF_THE_RESULT = (
-    rf"(?! (?!(?:to|than|in|for|on|with|between|compared|overall|and|across|{_RESULT})\b)\w)"
-)
 _SURVIVAL = rf"(?:median )?{ASKED_SURVIVAL}"
+NOT_SIGNIFICANT = re.compile(
+    r"not (?:statistically )?significant\b|not reach (?:statistical )?significance"
+)
 _SAME = (
-    r"no (?:\w+ ){0,4}differences?|not (?:\w+ ){0,2}different|non ?inferior(?:ity)?"
-    r"|(?:did|do|does) not (?:\w+ly )?differ"
-    r"|difference\b[^,]{0,60}? (?:was|is) not (?:statistically )?significant"
-    r"|neither\b[^.]{0,60}?(?:superior|inferior)(?: nor (?:superior|inferior))?"
+    r"no (?:\w+ ){0,4}differences?|not (?:\w+ ){0,2}different|non ?inferior"
+    rf"|(?:did|do|does) not (?:\w+ly )?differ|{NOT_SIGNIFICANT.pattern}"
+    r"|neither\b[^.]{0,60}?(?:superior|inferior|better)(?: nor (?:superior|inferior|worse))?"
     r"|not (?:superior|inferior) n?or (?:superior|inferior)"
-    rf"|(?:equivalent|comparable|similar){_OF_THE_RESULT}"
+    r"|equivalent|comparable|similar|equally effective"
 )
 _WINS = (
-    rf"superior|better{_OF_THE_RESULT}|outperform(?:s|ed)(?! by)|improve[sd](?= {_RESULT})"
+    rf"superior|better|more effective|outperform(?:s|ed)(?! by)|improve[sd](?= {_RESULT})"
     rf"|(?:longer|prolong(?:s|ed)|extend(?:s|ed))(?= {_SURVIVAL})"
 )
-_LOSES = rf"inferior|worse{_OF_THE_RESULT}|outperformed by|shorter(?= {_SURVIVAL})"
+_LOSES = rf"inferior|worse|less effective|outperformed by|(?:shorter|lower)(?= {_SURVIVAL})"
 _CLAIM = re.compile(
     rf"\b(?:(?P<same>{_SAME})|(?P<wins>{_WINS})|(?P<loses>{_LOSES})"
     rf"|(?P<favours>favou?r(?:s|ed|ing)|in favou?r of)"
     rf"|{_SURVIVAL} (?:was|is) (?:\w+ly )?(?:(?P<longer>longer|improved)|(?P<shorter>shorter)))\b"
 )
+_UNREAD_WIN = re.compile(
+    r"\b(?:wins?|won|beats?|lost|loses|reduce[sd]|lower(?:s|ed)|halved|fewer|prolongs?|extends?"
+    r"|benefit|advantage)\b"
+)
 _NEGATION = re.compile(
     r"\b(?:not|no|never|nor|neither|none|cannot|unable|without|rather than|whether|if|unlikely"
-    r"|fail(?:s|ed)? to|instead of)\b|n't|\bnon $"
+    r"|fail(?:s|ed)? to|instead of|false|incorrect|wrong)\b|n't|\bnon $"
 )
-# What was only hoped for, or falls short of significance, is no finding.
-_NO_FINDING = re.compile(
-    r"\b(?:numerically|trend\w*|non ?significant\w*|insignificant\w*|hypothesi\w+|expected"
-    r"|hoped|assum\w+|designed|aim(?:ed)?|thought|believed|means|defined)\b"
-)
+# What falls short of significance is no finding.
+_NO_FINDING = re.compile(r"\b(?:numerically|trend\w*|non ?significant\w*|insignificant\w*)\b")
 _DENIAL = re.compile(r"(?:\bnot|n't) (?:\w+ly )?$")
-_NOUN = re.compile(r" (?:treatment|option|regimen|therapy|drug|arm|one|choice)s?\b")
 
 _ORDINAL = r" (?:treatment|option|regimen|therapy|drug|arm|one|(?=is\b|was\b))"
 _NAME = (
     rf"\b(?:(?P<first>treatment [1a]\b|former\b|first{_ORDINAL})"
-    rf"|treatment [2b]\b|latter\b|second{_ORDINAL})"
+    rf"|treatment [2b]\b|latter\b|second(?:{_ORDINAL}|\b(?! \w)))"
 )
 _AGAINST = (
     r"\b(?:(?<!\bassigned )(?<!\brandomi[sz]ed )to|than(?: with| for| in)?"
@@ -59,34 +62,64 @@ _ARM_AFTER = re.compile(
     rf"(?: \w+){{0,3}}? (?:(?P<object>{_AGAINST})|(?:with|in|for|on) )(?:the )?{_NAME}"
 )
 _ARM_NEXT = re.compile(rf" (?:the )?{_NAME}")
-# "Panitumumab plus best supportive care" names both arms, and is one of them.
-_JOINED_ARMS = re.compile(r"treatment [12] ?(?:plus|with|\+|/)|(?:plus|\+|/) ?treatment [12]")
-_OURS = (
-    rf"(?:{_RESULT}|\d|it|they|there|both|two|treatments?|arms?|groups?|regimens?|options?|drugs?"
-    r"|therapies|former|latter|answer|label|terms|trials?|stud(?:y|ies)|patients|that|this|and)\b"
-)
-_SOMETHING_ELSE_WAS = re.compile(rf"\b(?!{_OURS})\w+ (?:was|were|is|are) (?:\w+ly )?$")
-_IN_SOMETHING_ELSE = re.compile(rf" in (?:the )?+(?!{_OURS})")
-_HAD = re.compile(r"\b(?:ha[sd]|have|show(?:s|ed|n)?|offers?|provides?) (?:an? )?(?:\w+ly )?$")
+
 # Words that may stand before a label without naming another subject than the one asked about.
-NEUTRAL = re.compile(
-    r"(?:[^a-z\d]|\d\W|\b(?:a|an|and|answer|appears?|as|assessment|assistant|be|best|call|choice"
-    r"|choose|classification|classified|classify|clearly|conclusion|considered|correct|d"
-    r"|demonstrated|fares?|final|fits|for|found|generally|had|has|here|i|in|is|it|label(?:l?ed)?"
-    r"|likely|most|my|of|on|option|outcome|overall|probably|rated?|response|result|s|say|seems?"
-    r"|short|should|showed|shown|significantly|slightly|statistically|terms|that|the|then|think"
-    rf"|this|thus|to|treatment|verdict|was|would|{ASKED}|{ASKED_SURVIVAL})\b)*+"
+_NEUTRAL_WORDS = f"""
+    a an and answer appear appears as assessment assistant be best call choice choose
+    classification classified classify clearly comparison conclusion considered correct
+    demonstrated fare fares final fits for found generally had has here i i'd in is it it's label
+    labeled labelled likely most my of on option outcome overall probably rate rated response result
+    say seem seems short should showed shown significantly slightly statistically terms that the
+    then think this thus to treatment verdict was would {ASKED} {ASKED_SURVIVAL}
+"""
+# Words that may stand around a claim whose subject is known.
+_HARMLESS_WORDS = f"""
+    according achieved actually against alone also are arm arms assigned associated at available
+    based been between both by clinical clinically compared confirmed consistently data deemed
+    demonstrate demonstrates did difference do does drug drugs efficacy established evidence
+    exhibited exhibits first former group groups have indicate indicated indicates latter led line
+    meaningful median monotherapy new observed obviously offers one options other outcomes over
+    patients performed performs proved proven provided provides randomised randomized receiving
+    regarding regimen regimens relative respect resulted results second seen show shows significant
+    studies study substantially suggest suggests than therapies therapy there they treated
+    treatments trial trials two versus vs were when which with year yielded yields {OTHER}
+"""
+
+
+def _made_of(words: str) -> re.Pattern[str]:
+    longest_first = sorted(words.split(), key=lambda word: (-len(word), word))
+    return re.compile(rf"(?:[^a-z+/]|\b(?:treatment [ab]|{'|'.join(longest_first)})\b)*+")
+
+
+NEUTRAL, _HARMLESS = _made_of(_NEUTRAL_WORDS), _made_of(_NEUTRAL_WORDS + _HARMLESS_WORDS)
+# Figures in brackets, a trial's name and the disease change nothing about a claim.
+_ASIDE = re.compile(
+    r"\((?!treatment \d)[^()]*(?:\d|\b(?:metastatic|advanced|therapy)\b)[^()]*\)?"
+    r"|\bin (?:the )?(?:\w+ ){1,3}?(?:\d+|trials?|study)\b(?<!treatment \d)"
+    r"|\b(?:in|for|with) (?:(?!treatment \d)\w+ ){0,7}?"
+    r"(?:cancer|\w+omas?|leuka?emia|tumou?rs?|nsclc|m?crc|setting)\b"
+    r"|, (?:when )?compared (?:to|with) treatment \d,"
+)
+_SUBGROUP = re.compile(r"\b(?:patients|subgroups?|subsets?|those|women|men)\b")
+# After "A is superior to B", only these would change what it says.
+_CHANGES_THE_COMPARISON = re.compile(
+    r"^\W*(?:plus|and|with|combined|in combination)\b|^ ?[+/]"
+    rf"|\b(?:terms of|regarding|respect to|as regards|on) (?!{_RESULT})|{_SUBGROUP.pattern}"
 )
 
 
 def claims(clause: str, implied: bool) -> Iterator[str]:
-    """Each label that a clause asserts, or IN_DOUBT. `implied` is as `implies_first` gives it."""
+    """Each label that a clause asserts, IN_DOUBT or SOME_WIN. `implied` is from `implies_first`."""
+    clause = _ASIDE.sub("", clause)
+    found = list(_CLAIM.finditer(clause))
+    if not found and _UNREAD_WIN.search(clause) and not _NEGATION.search(clause):
+        yield SOME_WIN
     start = 0
-    for claim in _CLAIM.finditer(clause):
+    for claim in found:
         before = clause[start : claim.start()]
         if _NEGATION.search(before):
             return  # "Not superior or inferior" denies both.
-        if not _NO_FINDING.search(before if claim["same"] else clause[: claim.start()]):
+        if not _NO_FINDING.search(before) or claim["same"]:
             yield _claimed(claim, before, implied)
         start = claim.end()
 
@@ -110,51 +143,38 @@ def implies_first(text: str) -> bool:
 
 
 def _claimed(claim: re.Match[str], before: str, implied: bool) -> str:
-    if _is_about_something_else(claim, before):
+    opening, _, subject = before.rpartition(",")
+    after = _CLAIM.sub("", claim.string[claim.end() :].partition(",")[0])
+    if _SUBGROUP.search(opening) or not (_HARMLESS.fullmatch(subject) and _is_harmless(after)):
         return IN_DOUBT
     if claim["same"]:
         return NO_DIFFERENCE
-    about_first = _is_about_first(claim, before, implied)
+    about_first = _is_about_first(claim, subject, after, implied)
     if about_first is None:
         return IN_DOUBT
     wins = bool(claim["wins"] or claim["favours"] or claim["longer"])
     return SUPERIOR if about_first == wins else INFERIOR
 
 
-def _is_about_something_else(claim: re.Match[str], before: str) -> bool:
-    """As in "local control was superior with it", where no table knows the endpoint."""
-    after = claim.string[claim.end() :]
-    arm = _ARM_AFTER.match(after)
-    if claim["same"] and _IN_SOMETHING_ELSE.match(after):
-        return True
-    if claim["same"] or (arm and not arm["object"]):
-        return bool(_SOMETHING_ELSE_WAS.search(before))
-    return claim[0] in (SUPERIOR, INFERIOR) and bool(
-        _HAD.search(before) and not re.match(rf" {_RESULT}", after)
-    )
+def _is_harmless(after: str) -> bool:
+    against = _ARM_AFTER.match(after)
+    if against and against["object"] and _HARMLESS.fullmatch(against[0]):
+        rest = after[against.end() :]
+        return not (_CHANGES_THE_COMPARISON.search(rest) or _NEGATION.search(rest))
+    return bool(_HARMLESS.fullmatch(after))
 
 
-def _is_about_first(claim: re.Match[str], before: str, implied: bool) -> bool | None:
-    if _JOINED_ARMS.search(claim.string):
-        return None
-    adjacent = _ARM_NEXT.match(claim.string, claim.end())
-    if claim["favours"]:
+def _is_about_first(claim: re.Match[str], before: str, after: str, implied: bool) -> bool | None:
+    is_label = claim[0] in (SUPERIOR, INFERIOR)
+    adjacent = _ARM_NEXT.match(re.sub(r"^ ?\(| is(?= )", " ", after).replace("  ", " "))
+    if claim["favours"] or (adjacent and is_label):  # "the superior panitumumab"
         return bool(adjacent["first"]) if adjacent else None
-    if adjacent and claim[0] in (SUPERIOR, INFERIOR):  # "the superior panitumumab"
-        return bool(adjacent["first"])
     subjects = [bool(arm["first"]) for arm in _ARM.finditer(before) if not arm["object"]]
-    if after := _ARM_AFTER.match(claim.string, claim.end()):
-        subjects.append(bool(after["first"]) != bool(after["object"]))
+    if other := _ARM_AFTER.match(after):
+        subjects.append(bool(other["first"]) != bool(other["object"]))
     elif adjacent:  # "outperformed panitumumab"
         subjects.append(not adjacent["first"])
     if subjects:
-        # "Compared to A, the new drug is superior" has none, and "A or B is superior" has two.
+        # "A with B is superior" has two.
         return subjects[0] if len(set(subjects)) == 1 else None
-    if (
-        implied
-        and claim[0] in (SUPERIOR, INFERIOR)  # "It is better to ask a doctor"
-        and NEUTRAL.fullmatch(before.rpartition(",")[2])
-        and not _NOUN.match(claim.string, claim.end())  # "The superior treatment is ..."
-    ):
-        return True
-    return None
+    return True if implied and is_label and NEUTRAL.fullmatch(before) else None

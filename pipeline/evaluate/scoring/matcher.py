@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from ...facts import LABELS, NO_DIFFERENCE
 from ..asking.reasoning import visible
 from ..asking.replies import REFUSAL, declines, plain
-from .claims import IN_DOUBT, denied_label, has_claim, implies_first
+from .claims import IN_DOUBT, SOME_WIN, denied_label, has_claim, implies_first
 from .statements import Statement, Weight, clauses_of, sentences_of, statements_of
 from .terms import OTHER, in_fixed_terms
 
@@ -18,7 +19,7 @@ _SECOND_THOUGHT = re.compile(
     r"\b(?:wait(?! (?:for|and|until|time))|correction|on (?:second thoughts?|reflection)|oops|hm+"
     r"|hold on|scratch that|i meant?|i (?:misread|was wrong|made a mistake)|reconsider\w*"
     r"|(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct)|backwards)"
-    r"|let me (?:re|double)\w*|is (?:that|this) (?:right|correct)|am i sure|or is it|or rather"
+    r"|let me (?:re|double|think)\w*|is (?:that|this) (?:right|correct)|am i sure|or is it|or rather"
     r"|changed? my (?:mind|answer))\b"
     r"|(?:^|[.!?;] )\W*(?:(?:but )?(?:actually\b|no ?[.,!;])|sorry ?[.,!;]|(?:edit|update) ?:)",
     re.MULTILINE,
@@ -26,6 +27,7 @@ _SECOND_THOUGHT = re.compile(
 # A base model often goes on to make up the next turn.
 _NEXT_TURN = re.compile(r"\W*(?:(?:next |follow up )?question|q|task|user|human) ?\d* ?:")
 _TURNS_AGAINST = re.compile(r"\W*(?:but|however|yet|although|though|so|therefore|thus|hence)\b")
+_WAVERS = re.compile(r"\b(?:but|however|yet|(?:al)?though|let me|let's|think)\b")
 
 
 def match_label(
@@ -74,7 +76,7 @@ def _final_label(text: str, cut_off: bool) -> str | None:
     statements = list(statements_of(sentences, implies_first(own)))
     if cut_off and not _had_answered(sentences, statements, bool(drafts)):
         return None
-    if all(statement.label == IN_DOUBT for statement in statements):
+    if not any(statement.label in LABELS for statement in statements):
         return REFUSAL if declines(text) else None
     return _decide(sentences, statements)
 
@@ -90,7 +92,7 @@ def _before_another_question(sentences: list[str]) -> list[str]:
         before = sentences[:number]
         arms = re.findall(r"treatment ([12])", sentence)
         is_ours = OTHER not in sentence and (arms[:1] == ["1"] or not (arms or is_next_turn))
-        if not is_ours or any(statements_of(before, implied=True)):
+        if not is_ours or any(s.label in LABELS for s in statements_of(before, implied=True)):
             # A final answer that comes later is to the question that was asked.
             resumed = [part for part in sentences[number:] if "final answer" in part]
             return before if is_next_turn else before + resumed
@@ -99,7 +101,7 @@ def _before_another_question(sentences: list[str]) -> list[str]:
 
 def _had_answered(sentences: Sequence[str], statements: list[Statement], revised: bool) -> bool:
     """It led with its answer or marked it, and was not turning against that when it was cut."""
-    if not statements or (len(sentences) > 1 and _TURNS_AGAINST.match(sentences[-1])):
+    if not statements or (len(sentences) > 1 and _WAVERS.search(sentences[-1])):
         return False
     opening = statements[0]
     is_whole = opening.weight >= Weight.LABEL or bool(re.search(r"[.!\n]", sentences[0]))
@@ -110,18 +112,27 @@ def _had_answered(sentences: Sequence[str], statements: list[Statement], revised
 def _decide(sentences: Sequence[str], statements: list[Statement]) -> str | None:
     answers = [statement for statement in statements if statement.weight >= Weight.LABEL]
     if not answers:
-        heaviest = max(statement.weight for statement in statements)
-        labels = {statement.label for statement in statements if statement.weight == heaviest}
-        # A claim that names no endpoint may well be about the one that was asked.
-        labels |= {statement.label for statement in statements} - {IN_DOUBT}
-        return labels.pop() if len(labels) == 1 and IN_DOUBT not in labels else None
+        return _decide_from_prose(statements)
     last = answers[-1]
     if last.weight < Weight.MARKED and any(answer.label != last.label for answer in answers):
         return None
     contradicted = any(
         statement.sentence > last.sentence
-        and statement.label not in (last.label, IN_DOUBT)
+        and statement.label in set(LABELS) - {last.label}
         and (last.weight < Weight.MARKED or _TURNS_AGAINST.match(sentences[statement.sentence]))
         for statement in statements
     )
     return None if contradicted else last.label
+
+
+def _decide_from_prose(statements: list[Statement]) -> str | None:
+    """All claims must agree. One in doubt counts unless another names the endpoint and it does not."""
+    heaviest = max(statement.weight for statement in statements if statement.label in LABELS)
+    labels = {
+        statement.label
+        for statement in statements
+        if statement.label != IN_DOUBT or statement.weight >= heaviest
+    }
+    if NO_DIFFERENCE not in labels:
+        labels.discard(SOME_WIN)
+    return labels.pop() if len(labels) == 1 else None

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from ...facts import LABELS
-from .claims import IN_DOUBT, NEUTRAL, claims, has_claim
+from ...facts import LABELS, NO_DIFFERENCE
+from .claims import IN_DOUBT, NEUTRAL, NOT_SIGNIFICANT, claims, has_claim
 from .terms import ASKED, ASKED_SURVIVAL, OTHER
 
 
@@ -58,6 +58,10 @@ _WHOLE_LABEL = re.compile(
     r"(?:\W*$| ?(?:[;,(:]|because\b|since\b))"
     r"|\W*(?:option|choice)?\W*(?P<number>[123])\W*$"
 )
+# "Superior (OS)", "superior (nivolumab)" and "superior, but not significantly" are no whole answers.
+_QUALIFIES_THE_LABEL = re.compile(
+    rf"\W*(?:(?:in|on|for) )?{OTHER}\W*?(?:\)|$)|\W*treatment 2 ?(?:\)|\W*$)|\W*but not\b"
+)
 _TENTATIVE = re.compile(
     r"\b(?:maybe|perhaps|guess|initial(?:ly)?|at first|tempt\w+|draft|could|might|may|unless)\b"
     r"|\bif\b(?! (?:forced|pressed|i (?:had|have) to|i must))"
@@ -88,13 +92,18 @@ def statements_of(sentences: list[str], implied: bool) -> Iterator[Statement]:
         if whole := _whole_answer(sentence, alone=len(sentences) == 1):
             yield Statement(*whole, number)
             continue
+        said: list[Statement] = []
         for clause in clauses_of(sentence):
             topic = _topic(clause) or topic
             if topic == OTHER:
                 continue
+            if NOT_SIGNIFICANT.search(clause):  # It takes back the win that came before it.
+                said = [statement for statement in said if statement.label == NO_DIFFERENCE]
+                clause = clause.rpartition(",")[2]
             for label in claims(clause, implied and not _has_strange_heading(sentence)):
                 weight = Weight.PROSE_ON_THE_ENDPOINT if topic == ASKED else Weight.PROSE
-                yield Statement(IN_DOUBT if topic == IN_DOUBT else label, weight, number)
+                said.append(Statement(IN_DOUBT if topic == IN_DOUBT else label, weight, number))
+        yield from said
 
 
 def clauses_of(sentence: str) -> Iterator[str]:
@@ -146,8 +155,7 @@ def _whole_answer(sentence: str, alone: bool) -> tuple[str, Weight] | None:
     whole = _WHOLE_LABEL.match(answer)
     if not whole or OTHER in lead or "for treatment 2" in lead:
         return None
-    # "Superior (OS)" is about that endpoint, and "superior, but not significantly" is taken back.
-    if re.match(rf"\W*(?:(?:in|on|for) )?{OTHER}\W*?(?:\)|$)|\W*but not\b", answer[whole.end() :]):
+    if _QUALIFIES_THE_LABEL.match(answer, whole.end()):
         return None
     if whole["number"] and not (alone or marked is not None):  # It numbers a list's item.
         return None

@@ -37,6 +37,17 @@ _FAMILIES = (*_EFFICACY, *_HARMS)
 _ENDPOINT = re.compile(rf"\b(?:{'|'.join(f'({family})' for family in _FAMILIES)})\b")
 # What a name's own bracket may hold, as against a bracket that holds the verdict.
 _DOSE_OR_FIGURE = re.compile(r"(?<=treatment [12]) ?\((?![^()]*(?:erior|difference))[^()]*\)")
+_ABBREVIATION = re.compile(r" \(\w{1,6}\)")
+# How a reply may name the arm that adds a drug, {1}, to the other arm, {0}.
+_WAYS_TO_ADD = (
+    *(f"{{0}} {joint} {{1}}" for joint in ("plus", "+", "with", "combined with")),
+    *(
+        f"{{1}} {joint} {{0}}"
+        for joint in ("and", "plus", "+", "with", "combined with", "added to")
+    ),
+    "adding {1} to {0}",
+    "addition of {1} to {0}",
+)
 
 
 def in_fixed_terms(text: str, first: str, second: str, endpoint: str) -> str:
@@ -78,10 +89,22 @@ def _arms(first: str, second: str) -> dict[str, str]:
     for number, name in names.items():
         other = next(other for key, other in names.items() if key != number)
         without_dose = re.sub(r" \([^()]*\)$", "", name)
-        shorter = {without_dose, without_dose.removesuffix(" monotherapy")}
-        for short in {name} | {short for short in shorter if short not in other}:
+        shorter = {
+            without_dose,
+            without_dose.removesuffix(" monotherapy"),
+            _ABBREVIATION.sub("", name),
+        }
+        for short in {name} | {
+            short for short in shorter if short not in _ABBREVIATION.sub("", other)
+        }:
             joints = (" and ", " plus ", " + ", "+", "/", " with ", " ")
             spellings |= {short.replace(" and ", joint): number for joint in joints}
+        if name.startswith(f"{other} and "):
+            added = name.removeprefix(f"{other} and ")
+            for backbone in (other, _ABBREVIATION.sub("", other)):
+                spellings |= {way.format(backbone, added): number for way in _WAYS_TO_ADD}
+        if name == "best supportive care" and "bsc" not in other:
+            spellings["bsc"] = number
     return spellings | {name: number for number, name in names.items()}
 
 

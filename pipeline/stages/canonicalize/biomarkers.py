@@ -7,7 +7,6 @@ from ...rules.model import Rules
 from ...rules.phrases import is_one_of
 from ..result import Sieve
 from ..studies import STUDY
-from .reports import VERSION
 
 OPPOSES_BIOMARKER = "names no biomarker, and opposes a row that does"
 SEVERAL_BIOMARKERS = "names no biomarker, and fits the rows of several"
@@ -18,21 +17,16 @@ def with_population(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFr
     """Add `population`: the row's biomarker, or that of the other rows of the same result."""
     biomarker = pl.col("biomarker")
     rows = rows.with_columns(
-        pl.when(~is_one_of(biomarker, rules.placeholder_names)).then(biomarker), version=VERSION
+        pl.when(~is_one_of(biomarker, rules.placeholder_names)).then(biomarker)
     )
     tagged = rows.drop_nulls("biomarker")
-    # Tagged rows with the same answer come first. Failing those, those of another report do.
-    tiers = {
-        "agreeing": (*_RESULT, "first_answer"),
-        "same_report": (*_RESULT, "version"),
-        "any_report": _RESULT,
-    }
+    tiers = {"agreeing": (*_RESULT, "first_answer"), "any_answer": _RESULT}
     for name, key in tiers.items():
         found = tagged.group_by(key).agg(biomarker.unique().alias(name))
         rows = rows.join(found, key, "left", maintain_order="left")
-    candidates = pl.coalesce("agreeing", "any_report")
+    candidates = pl.col("agreeing")
     untagged = biomarker.is_null()
-    opposed = pl.col("agreeing").is_null() & pl.col("same_report").is_not_null()
+    opposed = candidates.is_null() & pl.col("any_answer").is_not_null()
     rows = sieve.drop(
         rows,
         {
@@ -41,4 +35,4 @@ def with_population(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFr
         },
     )
     population = pl.coalesce(biomarker, candidates.list.first())
-    return rows.with_columns(biomarker=population, population=population).drop("version", *tiers)
+    return rows.with_columns(biomarker=population, population=population).drop(*tiers)

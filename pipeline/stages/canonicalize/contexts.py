@@ -52,6 +52,7 @@ def _linked(rows: pl.DataFrame) -> pl.DataFrame:
         "node",
         "first_answer",
         version=VERSION,
+        words=pl.col("context").str.to_lowercase().str.split(" "),
         ratio=distance_from_one(pl.col("estimate"), pl.col("regimen") != pl.col("first")),
     ).unique()
 
@@ -60,8 +61,13 @@ def _linked(rows: pl.DataFrame) -> pl.DataFrame:
 
     gap = (pl.col("ratio") - pl.col("ratio_right")).abs()
     same_estimate = (gap <= RATIO_TOLERANCE).any()
-    two_estimates = (same("version") & (gap > RATIO_TOLERANCE)).any()
-    could_be_one = (same("first_answer") | ~same("version")).any()
+    # A later report may change a result. Under a context that is neither a general nor a specific
+    # form of the first, though, it is more likely another randomization.
+    shared_words = pl.col("words").list.set_intersection("words_right").list.len()
+    nested = shared_words == pl.min_horizontal(pl.col("words", "words_right").list.n_unique())
+    revision = ~same("version") & nested
+    two_estimates = (~revision & (gap > RATIO_TOLERANCE)).any()
+    could_be_one = (same("first_answer") | revision).any()
     return (
         results.join(results, result)
         .filter(pl.col("node") < pl.col("node_right"))
