@@ -10,11 +10,11 @@ from .base.manifest import Manifest
 from .bundle.contents import Contents
 from .bundle.writer import write_bundle
 from .prompts.templating import Templates
-from .recipe import Recipe, choose_wording, read_given
+from .recipe import Recipe, take_from_releases
 from .release.folder import replacing_build, require_replaceable
 from .release.match import align
 from .rules.model import load_rules
-from .sources.documents import EvidencePolicy, gather_documents
+from .sources.documents import EvidencePolicy, complete_documents, own_documents
 from .sources.hemonc import read_tables
 from .sources.snapshot import open_snapshot
 from .stages.canonicalize import canonicalize
@@ -50,7 +50,9 @@ def run_stages(recipe: Recipe, staging: Staging) -> Contents:
         "canonicalize", canonicalize(comparisons, studies, rule_set.rules, seed)
     )
 
-    documents = gather_documents(recipe.snapshot, updates["cited"].explode(), recipe.policy)
+    documents = own_documents(recipe.snapshot, updates["cited"].explode())
+    staging.wait()  # A failed check stops the build before any download.
+    documents = complete_documents(documents, recipe.snapshot, recipe.policy)
     staging.store("documents", documents.drop("doc"), {})
     updates = ledger.record(
         "evidence", evidence(updates, comparisons, tables.references, documents), EVIDENCE_COLUMNS
@@ -100,19 +102,20 @@ def build_release(
     folder = Path(out or Path("output", Path(snapshot).resolve().name + suffix))
     require_replaceable(folder)
     loaded = Templates(Path(templates) if templates else None)
-    given = read_given({"match": match, "wording": wording}, offline)
-    chosen = choose_wording(loaded, given)
+    specs = {"match": match, "wording": wording}
+    chosen, target, taken_from = take_from_releases(specs, loaded, offline)
     policy = EvidencePolicy(offline, allow_missing, refresh_evidence)
     try:
         recipe = Recipe(
-            open_snapshot(snapshot, offline),
-            rule_set,
-            seed,
-            loaded,
-            chosen,
-            given,
-            policy,
-            dataset_url,
+            snapshot=open_snapshot(snapshot, offline),
+            rule_set=rule_set,
+            seed=seed,
+            templates=loaded,
+            wording=chosen,
+            target=target,
+            taken_from=taken_from,
+            policy=policy,
+            dataset_url=dataset_url,
         )
         with replacing_build(folder) as draft:
             with Staging(draft / "staging") as staging:

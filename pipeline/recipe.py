@@ -11,6 +11,7 @@ from .base.manifest import Inputs, TakenFrom
 from .base.progress import log
 from .prompts.templating import PROBE_PARTS, Templates
 from .prompts.wording import Wording, template_wording
+from .release.match import Target, as_target
 from .release.read import PUBLISHED, Release, read_bare, release_files
 from .release.recover import VARIANTS, recover_wording
 from .rules.model import RuleSet
@@ -26,8 +27,8 @@ class Recipe:
     seed: int
     templates: Templates
     wording: Wording
-    # The releases given as `match` and as `wording`.
-    given: Mapping[str, "GivenRelease"]
+    target: Target | None  # the release to match
+    taken_from: Mapping[str, TakenFrom]  # by the option that names a release
     policy: EvidencePolicy
     dataset_url: str | None
 
@@ -38,18 +39,13 @@ class Recipe:
             )
 
     @property
-    def target(self) -> Release | None:
-        """The release to match."""
-        return self.given["match"].release if "match" in self.given else None
-
-    @property
     def manifest_entries(self) -> Inputs:
         entries: Inputs = {
             "snapshot": self.snapshot.manifest_entry,
             "rules": self.rule_set.manifest_entry,
             "seed": self.seed,
             "templates": self.templates.overrides,
-            "taken_from": {option: given.manifest_entry for option, given in self.given.items()},
+            "taken_from": dict(self.taken_from),
             "flags": {
                 "allow_missing": self.policy.allow_missing,
                 "refresh_evidence": self.policy.refresh,
@@ -63,22 +59,36 @@ class Recipe:
 @dataclass(frozen=True)
 class GivenRelease:
     name: str
+    paths: list[Path]
     release: Release
     manifest_entry: TakenFrom
 
 
-def read_given(specs: Mapping[str, str | Path | None], offline: bool) -> dict[str, GivenRelease]:
+def take_from_releases(
+    specs: Mapping[str, str | Path | None], templates: Templates, offline: bool
+) -> tuple[Wording, Target | None, dict[str, TakenFrom]]:
+    """All that a build needs of the releases given as `match` and `wording`, which are then freed."""
+    given = _read_given(specs, offline)
+    match = given.get("match")
+    return (
+        _choose_wording(templates, given),
+        as_target(match.paths, match.release) if match else None,
+        {option: release.manifest_entry for option, release in given.items()},
+    )
+
+
+def _read_given(specs: Mapping[str, str | Path | None], offline: bool) -> dict[str, GivenRelease]:
     """The release of each option that names one."""
     given = {}
     for option, spec in specs.items():
         if spec:
             paths = release_files(spec, offline)
             entry = TakenFrom(published=spec == PUBLISHED, sha256=[sha256(path) for path in paths])
-            given[option] = GivenRelease(str(spec), read_bare(paths), entry)
+            given[option] = GivenRelease(str(spec), paths, read_bare(paths), entry)
     return given
 
 
-def choose_wording(templates: Templates, given: Mapping[str, GivenRelease]) -> Wording:
+def _choose_wording(templates: Templates, given: Mapping[str, GivenRelease]) -> Wording:
     """A user's own template comes first, then a given release's wording, then our templates."""
     own = template_wording(templates)
     source = given.get("wording") or given.get("match")

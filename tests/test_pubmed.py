@@ -11,6 +11,7 @@ from medkit_build import MedkitError, audit_release, build_release
 from medkit_build.base import http
 from medkit_build.sources import pubmed
 from medkit_build.sources.pubmed_xml import parse_reply
+from medkit_build.staging.checks import CHECKS
 
 fetch = partial(pubmed.fetch_records, offline=False, allow_missing=False, refresh=False)
 ENVELOPE = '<?xml version="1.0" ?><eFetchResult><ERROR>{}</ERROR></eFetchResult>'
@@ -202,6 +203,13 @@ def test_an_outage_shrinks_a_build_only_if_allowed(entrez, snapshot):
     with pytest.raises(MedkitError, match="failed on every try"):
         build_release(snapshot)
     assert reasons(build_release(snapshot, allow_missing=True)) == {2: "no document: not fetched"}
+
+
+def test_a_failed_check_stops_the_build_before_any_download(entrez, snapshot, monkeypatch):
+    monkeypatch.setitem(CHECKS, "canonicalize", {"never holds": "select id from stored"})
+    with pytest.raises(MedkitError, match="never holds"):
+        build_release(snapshot)
+    assert entrez.requests == []
 
 
 def test_offline_opens_no_socket(snapshot, monkeypatch):

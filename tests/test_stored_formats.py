@@ -42,3 +42,32 @@ def test_a_stored_cache_snapshot_and_rule_file_still_build(stored, monkeypatch, 
         rules.write("\n[switches]\nbiomarker_in_condition = false\n")
     match = medkit_build.build_release(snapshot, out="release", **options).manifest["match"]
     assert match["identical"]
+
+
+def test_what_version_1_1_added_still_opens(tmp_path, monkeypatch):
+    stored = Path(shutil.copytree(ROOT / "tests" / "fixtures" / "release-1.1", tmp_path / "stored"))
+    monkeypatch.chdir(stored)
+    monkeypatch.setenv("MEDKIT_CACHE_DIR", "cache")
+    assert medkit_build.read_release("release").updates["fold"].count() == 6
+    assert "Support: " in medkit_build.explain("release", "CLOT")
+    assert medkit_build.query_release("release", "select count(*) from match").item() == 6
+
+    scores = medkit_build.score_responses("release", post="responses.jsonl", probes=["update"])
+    assert scores["files"]["post"]["unchecked"] == 0
+    update = scores["probes"]["update"]
+    assert (update["n"], update["post_cut_off"], update["post_recall"]) == (6, 1, 1)
+
+    [run] = medkit_build.compare_experiments(["experiment"])["runs"]
+    assert (run["probes"]["update"]["final"], len(run["retention"])) == (1, 2)
+    # An interrupted run resumes.
+    Path("experiment/final.jsonl").unlink()
+    medkit_build.run_experiment("release", "known_methods:Parrot", "experiment", probes=["update"])
+    assert medkit_build.compare_experiments(["experiment"])["runs"] == [run]
+
+    snapshot = ROOT / "tests" / "fixtures" / "format-1"
+    shutil.copytree(snapshot / "cache/v1/pubmed", "cache/v1/pubmed")
+    options = {"rules": "rules.toml", "match": "published", "offline": True}
+    assert (
+        medkit_build.build_release(snapshot / "snapshot", **options).manifest["match"]["paired"]
+        == 6
+    )

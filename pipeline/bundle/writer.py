@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from ..base.about import FORMAT_VERSION, NAME, VERSION
+from ..base.background import Background
 from ..base.errors import MedkitError
 from ..base.files import sha256, write_json
 from ..base.manifest import Inputs, Manifest
@@ -28,10 +29,12 @@ def write_bundle(
 ) -> Manifest:
     """Write everything but the staging area, and return the manifest."""
     updates = _detail(contents)
+    audited = updates.with_columns(contents.prompts["locality_ground_truth"])
+    findings = audit(audited, contents.comparisons, contents.documents, contents.results)
     table = assemble(updates, contents.prompts, contents.documents)
     alignment = contents.alignment
     if alignment:
-        table = table.select(alignment.target.table.columns)
+        table = table.select(alignment.target.cells.columns)
     manifest: Manifest = {
         "generator": NAME,
         "version": VERSION,
@@ -41,14 +44,13 @@ def write_bundle(
         "documents": dict(contents.documents["status"].value_counts().sort("status").rows()),
         "statistics": statistics(table, updates),
         "match": alignment.compare(table) if alignment else None,
-        "outputs": _write_data(folder, table, updates, contents.rejects),
+        "outputs": {},
     }
     write_preview(folder, table, updates, inputs["seed"])
-    locality = contents.prompts["locality_ground_truth"]
-    findings = audit(
-        updates.with_columns(locality), contents.comparisons, contents.documents, contents.results
-    )
-    write_report(folder, manifest, replace(contents, updates=updates), findings, templates)
+    data = (table.clone(), updates.clone(), contents.rejects.clone())
+    with Background() as background:
+        background.start(lambda: manifest["outputs"].update(_write_data(folder, *data)))
+        write_report(folder, manifest, replace(contents, updates=updates), findings, templates)
     write_card(folder, manifest, updates, templates)
     write_croissant(folder, manifest, templates)
     write_json(folder / MANIFEST, manifest)

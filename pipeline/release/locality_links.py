@@ -16,23 +16,26 @@ def find_partners(rows: pl.DataFrame, candidates: pl.DataFrame) -> pl.DataFrame:
     The answer only breaks ties, so a partner is still found after its label has changed.
     """
     facts = candidates.select(*FACT_COLUMNS, "date", locality_id="id", papers=PMID_LIST)
-    statements = (
-        pl.concat([facts, face(facts, pl.col("comparator"))])
-        .rename({"answer": "own_answer"})
-        .join(pl.DataFrame({"answer": LABELS}), how="cross")
+    asked = rows.select("id", "pmids", statement=without_spaces(pl.col("locality_ground_truth")))
+    # One direction and one label at a time, since all six statements of each fact fill much memory.
+    matches = (
+        faced.with_columns(answer=pl.lit(label), relabelled=pl.col("answer") != label)
         .select(
             "locality_id",
             "date",
             "papers",
+            "relabelled",
             lead="regimen",
             statement=without_spaces(GROUND_TRUTH),
-            relabelled=pl.col("answer") != pl.col("own_answer"),
         )
+        .join(asked, "statement")
+        .drop("statement")
+        for faced in (facts, face(facts, pl.col("comparator")))
+        for label in LABELS
     )
     shares_paper = pl.col("papers").list.set_intersection(PMID_LIST).list.len() > 0
     return (
-        rows.select("id", "pmids", statement=without_spaces(pl.col("locality_ground_truth")))
-        .join(statements, "statement")
+        pl.concat(matches)
         .sort("relabelled", shares_paper, "date", "locality_id", "lead", "id")
         .unique("id", keep="first")
         .select("id", "locality_id", "lead")

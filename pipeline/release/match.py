@@ -1,14 +1,17 @@
 """Matching a given release: take from it what no rule can derive, then compare every cell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
 from ..base.manifest import MatchEntry
 from ..facts import PMID_LIST, face, join_pmids
+from ..schema import PUBLISHED_PROBES
 from .locality_links import find_partners, without_spaces
 from .pairing import pair_rows, unpaired
-from .read import Release
+from .read import Release, read_bare
 
 # Never the answer: a changed outcome is still the same update.
 _KEYS = (
@@ -19,11 +22,31 @@ _KEYS = (
 )
 
 
+_LONG = ("evidence", *(probe.question for probe in PUBLISHED_PROBES))
+
+
+@dataclass(frozen=True)
+class Target:
+    """A release to match. Its long cells are kept as hashes, which saves a build's worth of memory."""
+
+    paths: Sequence[Path]
+    cells: pl.DataFrame
+    updates: pl.DataFrame
+
+
+def as_target(paths: Sequence[Path], release: Release) -> Target:
+    return Target(paths, _hashed(release.table), release.updates)
+
+
+def _hashed(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(pl.col(_LONG).hash())
+
+
 @dataclass(frozen=True)
 class Alignment:
     """Our updates in the target's order and directions. `theirs` is each one's row there."""
 
-    target: Release
+    target: Target
     updates: pl.DataFrame
     theirs: pl.Series
     turned: pl.Series
@@ -36,7 +59,7 @@ class Alignment:
 
     def partners(self) -> pl.DataFrame:
         """The target's choice of partners among our updates: id, locality_id, lead."""
-        stated = self.target.table.select("locality_ground_truth", "answer").gather(self.theirs)
+        stated = self.target.cells.select("locality_ground_truth", "answer").gather(self.theirs)
         rows = self.updates.with_columns(
             stated["locality_ground_truth"], answer=pl.coalesce(stated["answer"], "answer")
         )
@@ -44,14 +67,12 @@ class Alignment:
 
     def compare(self, table: pl.DataFrame) -> MatchEntry:
         rows = self.theirs.drop_nulls()
-        ours, theirs = table.head(len(rows)), self.target.table.gather(rows)
+        ours, theirs = _hashed(table.head(len(rows))), self.target.cells.gather(rows)
         same = pl.DataFrame(ours[name].eq_missing(theirs[name]) for name in theirs.columns)
         agree = same.select(pl.all_horizontal(pl.all())).to_series()
         differing = self.updates["id"].head(len(rows)).filter(~agree)
-        spaceless = without_spaces(pl.col(theirs.columns).cast(pl.String))
-        left, right = (side.filter(~agree).select(spaceless) for side in (ours, theirs))
-        alike = pl.select(
-            pl.all_horizontal(left[name].eq_missing(right[name]) for name in left.columns)
+        spaced = self._differ_in_spaces_only(
+            table.head(len(rows)).filter(~agree), rows.filter(~agree)
         )
         only_here = unpaired(self.updates, pl.int_range(len(rows), eager=True, dtype=pl.UInt32))
         only_there = unpaired(self.target.updates, rows)
@@ -60,13 +81,24 @@ class Alignment:
             "paired": len(rows),
             "identical_cells": same.sum().row(0, named=True),
             "differing_ids": differing.to_list(),
-            "whitespace_only_ids": differing.filter(alike.to_series()).to_list(),
+            "whitespace_only_ids": differing.filter(spaced).to_list(),
             "only_in_build": only_here,
             "only_in_release": only_there,
         }
 
+    def _differ_in_spaces_only(self, ours: pl.DataFrame, their_rows: pl.Series) -> pl.Series:
+        if ours.is_empty():
+            return pl.Series(dtype=pl.Boolean)
+        theirs = read_bare(self.target.paths).table.gather(their_rows)
 
-def align(updates: pl.DataFrame, target: Release) -> Alignment:
+        def spaceless(cells: pl.Series) -> pl.Expr:
+            return without_spaces(pl.lit(cells).cast(pl.String))
+
+        alike = (spaceless(ours[name]).eq_missing(spaceless(theirs[name])) for name in ours.columns)
+        return pl.select(pl.all_horizontal(alike)).to_series()
+
+
+def align(updates: pl.DataFrame, target: Target) -> Alignment:
     ours = updates.with_columns(pl.col("date").cast(pl.String))
     pairs = pair_rows(ours, target.updates, _KEYS)
     drawn = target.updates.select(lead="regimen", their_pmids=PMID_LIST).with_row_index("b")

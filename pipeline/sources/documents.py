@@ -17,14 +17,10 @@ class EvidencePolicy:
     refresh: bool = False
 
 
-def gather_documents(snapshot: Snapshot, cited: pl.Series, policy: EvidencePolicy) -> pl.DataFrame:
-    """A row for each cited PMID: pmid, doc, length, retracted, and `status`, which says whence."""
-    return _gather(snapshot, cited, policy).with_columns(length=pl.col("doc").str.len_chars())
-
-
-def _gather(snapshot: Snapshot, cited: pl.Series, policy: EvidencePolicy) -> pl.DataFrame:
+def own_documents(snapshot: Snapshot, cited: pl.Series) -> pl.DataFrame:
+    """A row for each cited PMID: pmid, doc, retracted, and `status`, which says whence."""
     pmid, doc = pl.col("pmid"), pl.col("doc")
-    documents = (
+    return (
         pl.DataFrame({"pmid": cited.unique().sort()})
         .join(
             read_documents(snapshot.files.get("documents"), cited),
@@ -41,6 +37,21 @@ def _gather(snapshot: Snapshot, cited: pl.Series, policy: EvidencePolicy) -> pl.
             retracted=pl.lit(None, pl.Boolean),
         )
     )
+
+
+def complete_documents(
+    documents: pl.DataFrame, snapshot: Snapshot, policy: EvidencePolicy
+) -> pl.DataFrame:
+    """Fill in from PubMed what the snapshot lacks, and add each document's `length`."""
+    return _with_fetched(documents, snapshot, policy).with_columns(
+        length=pl.col("doc").str.len_chars()
+    )
+
+
+def _with_fetched(
+    documents: pl.DataFrame, snapshot: Snapshot, policy: EvidencePolicy
+) -> pl.DataFrame:
+    pmid, doc = pl.col("pmid"), pl.col("doc")
     lacking = doc.is_null() & pl.lit(not snapshot.settings.documents_complete)
     wanted = documents.filter(pmid < FIRST_PLACEHOLDER_PMID, lacking | pl.lit(policy.refresh))
     if wanted.is_empty():

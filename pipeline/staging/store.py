@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
 import polars as pl
 
+from ..base.background import Background
 from ..base.errors import MedkitError
 from ..probes import PROBES
 
@@ -44,16 +46,34 @@ class Staging:
 
     def __enter__(self) -> Self:
         self._folder.mkdir()
-        with _disk_errors():
-            self._database = duckdb.connect(self._folder / DATABASE, config=SETTINGS | _WRITING)
+        self._background = Background()
+        self._background.start(self._connect)
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self._background:
+            self._background.start(self._close)
+
+    def store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
+        """Write a table and check it. A check is a query for offending rows of `stored`.
+
+        That happens in the background, so a failure shows at `wait` or at the end of the block.
+        """
+        # Polars lets only one thread at a time use a frame, and a clone shares its memory.
+        self._background.start(partial(self._store, name, frame.clone(), checks))
+
+    def wait(self) -> None:
+        self._background.wait()
+
+    def _connect(self) -> None:
+        with _disk_errors():
+            self._database = duckdb.connect(self._folder / DATABASE, config=SETTINGS | _WRITING)
+
+    def _close(self) -> None:
         with _disk_errors():
             self._database.close()
 
-    def store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
-        """Write a table and check it. A check is a query for offending rows of `stored`."""
+    def _store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
         path = self._folder / f"{name}.parquet"
         write_parquet(frame, path)
         source = parquet_source(path)
