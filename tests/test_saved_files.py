@@ -255,3 +255,11 @@ def test_a_space_after_a_name_is_reported_as_whitespace_only(sample, cli):
     match = build_release(match="theirs.csv", seed=1).manifest["match"]
     assert match["whitespace_only_ids"] == match["differing_ids"] != []
     assert "whitespace only" in cli("medkit-build", "--match", "theirs.csv").out
+
+
+def test_a_number_that_cannot_be_read_is_reported(build_rows, caplog):
+    build_rows(row(estimate="about 0.7"), row(study="S2", estimate="not reported"))
+    assert (
+        "record 1: estimate 'about 0.7' is not a number, and counts as missing (1 such"
+        in caplog.text
+    )

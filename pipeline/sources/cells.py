@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from ..base.errors import MedkitError
+from ..base.progress import log
 from ..base.tables import RECORD
 
 EVERY_RECORD = pl.lit(True)
@@ -56,6 +57,24 @@ def read_pmids(
     problem = "is not a PMID. Write its digits alone, or leave the cell empty."
     refuse(path, unread, column, EVERY_RECORD, problem)
     return table.select(pmid).to_series()
+
+
+def read_numbers(path: Path, table: pl.DataFrame, column: str) -> pl.Series:
+    """HemOnc also writes words in these columns, such as "not reported". They count as missing."""
+    text = pl.col(column)
+    number = text.str.strip_suffix("%").str.replace(",", ".").cast(pl.Float64, strict=False)
+    numbers = table.select(pl.when(number.is_finite()).then(number)).to_series()
+    unread = table.select(RECORD, column).filter(numbers.is_null(), text.str.contains(r"\d"))
+    if unread.height:
+        log.warning(
+            "%s, record %d: %s %r is not a number, and counts as missing (%d such cells).",
+            path,
+            unread[0, RECORD],
+            column,
+            unread[0, column][:80],
+            unread.height,
+        )
+    return numbers
 
 
 def read_dates(

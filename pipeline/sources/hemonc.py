@@ -20,6 +20,14 @@ SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".csv.gz", ".jsonl")
 # Only a document is long. Anything else this long has swallowed its neighbours.
 MAX_CELL_BYTES = 10_000
 MAX_DOCUMENT_BYTES = 1_000_000
+_NUMBERS = (
+    "estimate",
+    "estimate_low",
+    "estimate_high",
+    "metric_version",
+    "regimen_figure",
+    "comparator_figure",
+)
 
 
 class Layout(msgspec.Struct, forbid_unknown_fields=True):
@@ -151,21 +159,8 @@ def read_documents(path: Path | None, cited: pl.Series) -> pl.DataFrame:
 def _results(path: Path) -> pl.DataFrame:
     frame = read_source("results", path)
     absent = [name for name in LAYOUTS["results"].optional if name not in frame.columns]
-    numbers = pl.col(
-        "estimate",
-        "estimate_low",
-        "estimate_high",
-        "metric_version",
-        "regimen_figure",
-        "comparator_figure",
-    )
-    return (
-        frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-        .with_columns(
-            numbers.str.strip_suffix("%").str.replace(",", ".").cast(pl.Float64, strict=False)
-        )
-        .with_columns(pl.when(numbers.is_finite()).then(numbers))
-    )
+    frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+    return frame.with_columns(cells.read_numbers(path, frame, name) for name in _NUMBERS)
 
 
 def _references(path: Path, results: pl.DataFrame) -> pl.DataFrame:
