@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from loopback import completion
-from support import part
+from support import part, row
 
 from medkit_build import (
     MedkitError,
@@ -284,3 +284,17 @@ def test_a_plan_is_judged_by_whether_the_trial_found_a_difference(sample, probes
         for request in server.requests
     }
     assert rubrics == {(True, True), (False, False)}
+
+
+def test_one_trial_with_many_updates_widens_the_interval(build_rows):
+    results = [row(study="Big", comparator=f"B{n}") for n in range(26)]
+    results += [row(study=f"S{n}", comparator=f"C{n}") for n in range(60)]
+    build = build_rows(*results)
+    [path] = export_release(build.folder, "probes", "export", probes=["update"])
+    big = set(part(build, "updates").filter(study="Big")["id"])
+    asked = pl.read_ndjson(path).to_dicts()
+    file = answer("post", asked, lambda p: p["target"] if p["update_id"] in big else "Hmm.")
+    update = score_responses(build.folder, post=file)["probes"]["update"]
+    assert (update["n"], update["clusters"]) == (86, 61)
+    # Taken as 86 independent marks, this 30% would reach only 41%.
+    assert update["post_ci"][1] > 0.6
