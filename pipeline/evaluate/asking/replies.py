@@ -4,7 +4,6 @@ import re
 import unicodedata
 
 from ...facts import LABELS
-from .reasoning import visible
 
 # What a reply can be read as, where it gives no label. An unfinished one never reached its answer.
 REFUSAL, UNCLEAR, UNFINISHED = "refusal", "unclear", "unfinished"
@@ -45,9 +44,6 @@ def declines(text: str) -> bool:
     return not any(_RESULT.search(part) and not _DECLINES.search(part) for part in parts)
 
 
-def is_refusal(reply: str) -> bool:
-    """For open probes: nothing, or a short reply that declines."""
-    text = visible(reply)
-    return text is not None and (
-        not text or (len(text) < LONGEST_REFUSAL and declines(plain(text)))
-    )
+def is_refusal(answer: str) -> bool:
+    """For an open reply without its reasoning: it is empty, or short and declines."""
+    return not answer or (len(answer) < LONGEST_REFUSAL and declines(plain(answer)))

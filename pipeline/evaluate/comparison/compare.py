@@ -106,6 +106,7 @@ def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
             end, paired = at_the_end.get(name) or {}, against_first.get(name) or {}
             summary |= {
                 "final": end.get("post"),
+                "final_n": end.get("n", 0),
                 "final_ci": end.get("post_ci"),
                 "versus_first": paired.get("delta"),
                 "versus_first_ci": paired.get("delta_ci"),

@@ -87,6 +87,12 @@ def notes(comparison: Comparison) -> Iterator[str]:
         yield "Runs that differ only in their seed are summed up as mean ± standard deviation."
     if left_out := most("locality_left_out"):
         yield f"{left_out} locality probes are left out, since their partner had been taught."
+    locality = runs[0]["probes"].get("locality_closed")
+    if locality and locality["final_n"] < locality["n"]:
+        yield (
+            f"The final locality score is of the {locality['final_n']} probes whose partner was "
+            "never taught, so it does not compare with post."
+        )
     if not_compared := most("not_compared"):
         yield f"Up to {not_compared} probes of a run are left out, since another run lacks them."
     for run in runs:

@@ -104,6 +104,7 @@ def _read_closed(
 
 @lru_cache(4096)
 def _read_open(reply: str) -> str | None:
-    if visible(reply) is None:
+    answer = visible(reply)
+    if answer is None:
         return UNFINISHED
-    return REFUSAL if is_refusal(reply) else None
+    return REFUSAL if is_refusal(answer) else None

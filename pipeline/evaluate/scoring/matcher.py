@@ -7,7 +7,7 @@ from functools import lru_cache
 from ...facts import LABELS, NO_DIFFERENCE
 from ..asking.reasoning import visible
 from ..asking.replies import REFUSAL, declines, plain
-from .claims import IN_DOUBT, SOME_WIN, denied_label, has_claim, implies_first
+from .claims import IN_DOUBT, NEUTRAL, SOME_WIN, denied_label, has_claim, implies_first
 from .statements import Statement, Weight, clauses_of, sentences_of, statements_of
 from .terms import OTHER, in_fixed_terms
 
@@ -42,6 +42,8 @@ def match_label(
         return None
     if not text:
         return None if cut_off else REFUSAL
+    if _names_no_treatment(text):  # Spelling out the names in every way would only take time.
+        first = second = ""
     return _final_label(in_fixed_terms(text, first, second, endpoint), cut_off)
 
 
@@ -49,6 +51,11 @@ def only_denies(reply: str, label: str, first: str, second: str, endpoint: str =
     """Whether a reply's one claim is "not <label>". That names no label, but rules one out."""
     text = in_fixed_terms(_plain_answer(reply) or "", first, second, endpoint)
     return _denied(text) == label
+
+
+@lru_cache(4096)
+def _names_no_treatment(text: str) -> bool:
+    return bool(NEUTRAL.fullmatch(re.sub("|".join(LABELS), "", text)))
 
 
 @lru_cache(4096)
