@@ -59,6 +59,7 @@ def run_stages(recipe: Recipe, staging: Staging) -> Contents:
     )
 
     alignment = align(updates, recipe.target) if recipe.target else None
+    given_partners = alignment.partners() if alignment else None
     if alignment:
         updates = alignment.updates
         ledger.amend(updates)
@@ -66,7 +67,6 @@ def run_stages(recipe: Recipe, staging: Staging) -> Contents:
 
     prompts = ledger.record("probes", probes(updates, wording))
     updates = ledger.record("conflicts", conflicts(updates), ["id", "conflicting_edit"])
-    given_partners = alignment.partners() if alignment else None
     partners = ledger.record("locality", locality(updates, wording, seed, given_partners))
 
     rejects = ledger.close(updates)
