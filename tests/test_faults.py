@@ -15,6 +15,7 @@ from loopback import efetch
 from support import ROOT, contents, make_snapshot, row
 
 from medkit_build import MedkitError, build_release, query_release
+from medkit_build.staging.checks import CHECKS
 
 BUILD = Path(sys.executable).with_name("medkit-build")
 KILL = """
@@ -88,6 +89,17 @@ def test_a_full_disk(out, room):
         False,
     )
     assert contents(out) == good
+
+
+def test_a_build_after_a_failed_check_has_its_database(tmp_path, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setitem(CHECKS, "extract", {"no row passes": "select 1 from stored"})
+        # A notebook keeps its last error, and with it all that the failed build left open.
+        with pytest.raises(MedkitError) as kept:
+            build_release(out=tmp_path / "out")
+    build_release(out=tmp_path / "out")
+    assert query_release(tmp_path / "out", "select count(*) > 0 from extract").item()
+    assert kept.match("no row passes")
 
 
 def test_two_builds_share_a_cache_and_an_output(server, tmp_path):

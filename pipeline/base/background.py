@@ -17,10 +17,7 @@ class Background:
 
     def __exit__(self, *_: object) -> None:
         # A failed job comes before the block's own error, which may only be its consequence.
-        try:
-            self.wait()
-        finally:
-            self._worker.shutdown(cancel_futures=True)
+        self.finish()
 
     def start(self, job: Callable[[], None]) -> None:
         self._jobs.append(self._worker.submit(job))
@@ -28,3 +25,9 @@ class Background:
     def wait(self) -> None:
         for job in self._jobs:
             job.result()
+
+    def finish(self) -> None:
+        try:
+            self.wait()
+        finally:
+            self._worker.shutdown(cancel_futures=True)

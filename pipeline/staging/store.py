@@ -46,13 +46,18 @@ class Staging:
 
     def __enter__(self) -> Self:
         self._folder.mkdir()
+        with _disk_errors():
+            self._database = duckdb.connect(self._folder / DATABASE, config=SETTINGS | _WRITING)
         self._background = Background()
-        self._background.start(self._connect)
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._background:
-            self._background.start(self._close)
+        try:
+            self._background.finish()
+        finally:
+            # DuckDB would hand a database left open to this process's next build of the folder.
+            with _disk_errors():
+                self._database.close()
 
     def store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
         """Write a table and check it. A check is a query for offending rows of `stored`.
@@ -64,14 +69,6 @@ class Staging:
 
     def wait(self) -> None:
         self._background.wait()
-
-    def _connect(self) -> None:
-        with _disk_errors():
-            self._database = duckdb.connect(self._folder / DATABASE, config=SETTINGS | _WRITING)
-
-    def _close(self) -> None:
-        with _disk_errors():
-            self._database.close()
 
     def _store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
         path = self._folder / f"{name}.parquet"
