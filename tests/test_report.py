@@ -144,6 +144,7 @@ def test_an_update_tells_its_story(visit, sample_corrected):
     expect(story.locator(".aside").first).to_contain_text(update["locality_id"])
     update, story = open_one("erratum")
     expect(story).to_contain_text(update["erratum"])
+    expect(story).to_contain_text("It rests on a model's recall.")
     update, story = open_one("comparator_members")
     expect(story).to_contain_text(update["comparator_members"][-1])
     expect(open_one("earlier_answer")[1]).to_contain_text("A later report of the trial revised")
