@@ -38,7 +38,7 @@ def test_a_biomarker_and_a_dose_are_in_the_question(with_abstracts):
 
 
 def contradicted(build):
-    """The updates none of whose source rows the abstract reads their way, and some another way."""
+    """The updates with a source row that the abstract reads another way."""
     rows = part(build, "staging/extract").select("source_row", row_answer="answer")
     readings = read_tsv(WITH_ABSTRACTS / "abstract-labels.tsv").filter(
         pl.col("label").is_in(["superior", "inferior", "no difference"])

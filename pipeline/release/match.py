@@ -11,7 +11,7 @@ from ..facts import PMID_LIST, face, join_pmids
 from ..schema import PUBLISHED_PROBES
 from .locality_links import find_partners, without_spaces
 from .pairing import pair_rows, unpaired
-from .read import Release, read_bare
+from .read import Release, read_bare_table
 
 # Never the answer: a changed outcome is still the same update.
 _KEYS = (
@@ -89,7 +89,7 @@ class Alignment:
     def _differ_in_spaces_only(self, ours: pl.DataFrame, their_rows: pl.Series) -> pl.Series:
         if ours.is_empty():
             return pl.Series(dtype=pl.Boolean)
-        theirs = read_bare(self.target.paths).table.gather(their_rows)
+        theirs = read_bare_table(self.target.paths).gather(their_rows)
 
         def spaceless(cells: pl.Series) -> pl.Expr:
             return without_spaces(pl.lit(cells).cast(pl.String))

@@ -73,10 +73,15 @@ def release_files(release: str | Path, offline: bool) -> list[Path]:
     return [build_folder(path) / "medkit.parquet" if path.is_dir() else path]
 
 
-def read_bare(paths: Sequence[Path]) -> Release:
+def read_bare_table(paths: Sequence[Path]) -> pl.DataFrame:
     table = pl.concat([_read_benchmark(path) for path in paths], how="diagonal")
     if table.is_empty():
         raise MedkitError(f"{paths[0]} has a header and no rows. Export or download it again.")
+    return table
+
+
+def read_bare(paths: Sequence[Path]) -> Release:
+    table = read_bare_table(paths)
     longest = (
         pl.col("evidence").str.split("\n\n").list.eval(pl.element().str.len_chars()).list.max()
     )

@@ -25,15 +25,17 @@ GUESSES: dict[str, pl.Expr] = {
 
 def guesser_scores(updates: pl.DataFrame) -> dict[str, dict[str, float | int | None]]:
     """Accuracy overall, guessing "no difference" where a rule is silent, and where it speaks."""
-    answer = pl.col("answer")
-    return {
-        name: updates.select(
-            accuracy=(guess.fill_null(NO_DIFFERENCE) == answer).mean().round(4),
-            applies_to=guess.count(),
-            accuracy_there=(guess == answer).mean().round(4),
-            # Text is made from the counts, since a rounded share would be rounded twice.
-            right=(guess.fill_null(NO_DIFFERENCE) == answer).sum(),
-            right_there=(guess == answer).sum(),
-        ).row(0, named=True)
-        for name, guess in GUESSES.items()
-    }
+    return {name: _score(updates, guess) for name, guess in GUESSES.items()}
+
+
+def _score(updates: pl.DataFrame, guess: pl.Expr) -> dict[str, float | int | None]:
+    right = guess.fill_null(NO_DIFFERENCE) == pl.col("answer")
+    right_there = guess == pl.col("answer")
+    return updates.select(
+        accuracy=right.mean().round(4),
+        applies_to=guess.count(),
+        accuracy_there=right_there.mean().round(4),
+        # Text is made from the counts, since a rounded share would be rounded twice.
+        right=right.sum(),
+        right_there=right_there.sum(),
+    ).row(0, named=True)

@@ -2,18 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
-from ...evaluate.comparison.wording import (
-    notes,
-    result_rows,
-    retention_rows,
-    seed_rows,
-    summaries_of,
-)
+from ...evaluate.comparison.wording import Comparison, notes, result_rows, retention_rows, seed_rows
+from ...evaluate.scoring.wording import summaries_of
 from ..console import table
 
-Comparison = Mapping[str, Any]
 Rows = Sequence[Mapping[str, str]]
 
 _LATEX = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...evaluate.scoring.wording import percent, with_interval
+from ...evaluate.scoring.wording import RUBRIC_NOTE, percent, summaries_of, with_interval
 from ..console import table
 
 NAMED_IDS = 5
@@ -17,8 +17,7 @@ _COUNTS = {
 
 def score_lines(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
     sides = list(scores["files"])
-    totals = {"all closed": scores["closed"], "all four right": scores["all_four"]}
-    overall = scores["probes"] | {name: summary for name, summary in totals.items() if summary}
+    overall = summaries_of(scores)
     retrieved = any(row[f"{side}_recall"] is not None for row in overall.values() for side in sides)
     yield table(_row(name, summary, sides, retrieved) for name, summary in overall.items())
     for key, parts in scores.items():
@@ -66,7 +65,7 @@ def _notes(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
     else:
         yield "Unclear replies are left out, which flatters a model that gives many."
     if judged:
-        yield "The judge's rubric is this project's, so open scores do not compare with the paper's."
+        yield RUBRIC_NOTE
     elif any(row["post_unscored"] or row["post_unclear"] for row in scores["probes"].values()):
         yield "A judge (--judge-url, --judge-model) grades open probes and reads unclear replies."
 

@@ -9,12 +9,14 @@ import polars as pl
 
 from ...base.errors import MedkitError, file_errors
 from ...probes import PROBE
+from ..experiment.plan import RETENTION_FILE
 from ..scoring.intervals import difference_interval, mean_interval
 from ..scoring.judge import make_judge
 from ..scoring.marks import Judge
-from ..scoring.summaries import OWN_CLOSED, all_closed_right, overall, side_by_side, summaries
+from ..scoring.summaries import all_closed_right, overall, side_by_side, summaries
+from ..scoring.wording import summaries_of
+from ..task.load import OWN_CLOSED
 from .runs import Run, marked_file, marked_sides, read_runs
-from .wording import summaries_of
 
 _SETTINGS = ("method", "model", "options", "by")
 _OVER_SEEDS = ("pre", "post", "delta", "final")
@@ -75,16 +77,12 @@ def _on_shared_probes(marked: Sequence[Marked]) -> list[Marked]:
     )
     if shared.is_empty():
         raise MedkitError("These runs have no probe in common. Run them with the same --probe.")
-    finals = pl.concat(sides["final"].select("id") for sides in marked)
-    shared_finals = finals.filter(pl.len().over("id") == len(marked))
 
-    def cut(side: str, rows: pl.DataFrame) -> pl.DataFrame:
-        if side == "final":
-            rows = rows.join(shared_finals, "id", "semi", maintain_order="left")
+    def cut(rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.join(shared, "id", maintain_order="left")
         return rows.with_columns(mark=pl.when("scored").then("mark"))
 
-    return [{side: cut(side, rows) for side, rows in sides.items()} for sides in marked]
+    return [{side: cut(rows) for side, rows in sides.items()} for sides in marked]
 
 
 def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
@@ -120,7 +118,7 @@ def _retention(run: Run, post: pl.DataFrame, judge: Judge | None) -> list[dict[s
     """Each asking of the pool, beside what the same probes scored straight after their batch."""
     curve, asked = [], set(run.askings["file"])
     for step, batch in enumerate(run.record.batches, 1):
-        name = f"retention/{batch}.jsonl"
+        name = RETENTION_FILE.format(batch)
         if name not in asked:
             continue
         rows = marked_file(run, name, judge).join(

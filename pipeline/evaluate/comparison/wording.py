@@ -3,15 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..scoring.wording import percent, with_interval
+from ..scoring.wording import RUBRIC_NOTE, percent, summaries_of, with_interval
 
 Comparison = Mapping[str, Any]
-
-
-def summaries_of(run: Mapping[str, Any]) -> dict[str, Any]:
-    """Each probe's figures, and then those of the closed probes together."""
-    totals = {"all closed": run["closed"], "all four right": run["all_four"]}
-    return {**run["probes"], **{name: summary for name, summary in totals.items() if summary}}
 
 
 def result_rows(comparison: Comparison) -> list[dict[str, str]]:
@@ -101,6 +95,6 @@ def notes(comparison: Comparison) -> Iterator[str]:
     if cut_off := max(sum(s["post_cut_off"] for s in run["probes"].values()) for run in runs):
         yield f"Up to {cut_off} of a run's post replies were cut off by the token limit."
     if comparison["judged"]:
-        yield "The judge's rubric is this project's, so open scores do not compare with the paper's."
+        yield RUBRIC_NOTE
     elif any(summary["post"] is None for summary in runs[0]["probes"].values()):
         yield "Open probes need a judge: give --judge-url and --judge-model to `compare`."

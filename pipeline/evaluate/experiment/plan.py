@@ -8,7 +8,7 @@ from ...facts import FACT_COLUMNS, draw
 from ...probes import PROBE
 from ..asking.provenance import PROBE_DIGEST
 from ..scoring.marks import as_asked
-from ..task.load import ABOUT_PARTNER, CLOSED, Task
+from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, Task
 from ..task.selection import Selection, first_day
 
 # All that a method sees of an update. Every other probe is held out.
@@ -24,6 +24,7 @@ TEACHABLE = (
 )
 POOL_SIZE = 100
 PRE, POST, FINAL = "pre.jsonl", "post.jsonl", "final.jsonl"
+RETENTION_FILE = "retention/{}.jsonl"  # named after a batch
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,11 @@ def _retention_askings(
         .head(POOL_SIZE)
         .select(update_id="id")
     )
-    asked = probes.filter(CLOSED & ~ABOUT_PARTNER).join(pool, "update_id", "semi")
+    asked = probes.filter(OWN_CLOSED).join(pool, "update_id", "semi")
     due = (
         updates.filter(pl.col("step") % retention.every == 0)
         .unique("step", maintain_order=True)
-        .select("step", file=pl.format("retention/{}.jsonl", "batch"))
+        .select("step", file=pl.format(RETENTION_FILE, "batch"))
     )
     return (
         due.join(asked.select("id", taught="step"), how="cross")

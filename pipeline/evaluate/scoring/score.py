@@ -13,12 +13,12 @@ from ...probes import PROBE
 from ...schema import UPDATES
 from ..asking.responses import read_responses
 from ..task import BATCHINGS
-from ..task.load import Task, load_task
+from ..task.load import OWN_CLOSED, Task, load_task
 from ..task.selection import Selection
 from . import UNCLEAR_CHOICES
 from .items import require_free, write_items
 from .marks import as_asked, mark
-from .summaries import OWN_CLOSED, all_closed_right, overall, side_by_side, summaries
+from .summaries import all_closed_right, overall, side_by_side, summaries
 
 BREAKDOWNS = ("batch", *BATCHINGS, "year", *(column.name for column in UPDATES))
 NO_VALUE = "(none)"

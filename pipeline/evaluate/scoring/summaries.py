@@ -7,12 +7,11 @@ import polars as pl
 
 from ...probes import OWN_PROBES
 from ...review.guessers import GUESSES
-from ..task.load import ABOUT_PARTNER, CLOSED
+from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED
 from .baselines import best_guessers, guessers_right
 from .intervals import difference_interval, mean_interval
 
 SIDES = ("pre", "post")
-OWN_CLOSED = CLOSED & ~ABOUT_PARTNER
 # Each count's name in the scores, and the column of `side_by_side` that it sums.
 _COUNTS = {
     "unscored": "unscored",

@@ -3,6 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+RUBRIC_NOTE = (
+    "The judge's rubric is this project's, so open scores do not compare with the paper's."
+)
+
+
+def summaries_of(scores: Mapping[str, Any]) -> dict[str, Any]:
+    """Each probe's figures, and then those of the closed probes together."""
+    totals = {"all closed": scores["closed"], "all four right": scores["all_four"]}
+    return {**scores["probes"], **{name: summary for name, summary in totals.items() if summary}}
+
 
 def percent(share: float | None, sign: str = "") -> str:
     return "-" if share is None else f"{share:{sign}z.1%}"

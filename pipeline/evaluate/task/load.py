@@ -13,6 +13,7 @@ from .selection import Selection
 
 CLOSED = pl.col("probe").is_in([probe.name for probe in PROBE.values() if probe.closed])
 ABOUT_PARTNER = pl.col("probe").is_in([name for name in PROBE if PROBE[name].about_partner])
+OWN_CLOSED = CLOSED & ~ABOUT_PARTNER
 
 
 @dataclass(frozen=True)
