@@ -1,5 +1,7 @@
 """A build: the six stages in order, then the files of a release."""
 
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from .release.folder import replacing_build, require_replaceable
 from .release.match import align
 from .rules.model import load_rules
 from .sources.documents import EvidencePolicy, complete_documents, own_documents
-from .sources.hemonc import read_tables
+from .sources.hemonc import Tables, read_tables
 from .sources.snapshot import open_snapshot
 from .stages.canonicalize import canonicalize
 from .stages.conflicts import conflicts
@@ -25,6 +27,7 @@ from .stages.locality import locality
 from .stages.probes import probes
 from .stages.result import Result
 from .stages.studies import list_studies
+from .stages.verdicts import Corrected, verdicts
 from .staging.ledger import Ledger
 from .staging.store import Staging
 
@@ -37,9 +40,11 @@ class Build:
     manifest: Manifest
 
 
-def run_stages(recipe: Recipe, staging: Staging) -> Contents:
+def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> Contents:
     rule_set, wording, seed = recipe.rule_set, recipe.wording, recipe.seed
     tables = read_tables(recipe.snapshot.files)
+    # Polars lets only one thread at a time use a frame, and a copy shares its memory.
+    corrected = aside.submit(_corrected, deepcopy(tables), seed) if recipe.has_verdicts else None
     ledger = Ledger(staging, tables.results)
 
     comparisons = ledger.record("extract", extract(tables.results, tables.outcome_lookup, rule_set))
@@ -69,6 +74,11 @@ def run_stages(recipe: Recipe, staging: Staging) -> Contents:
     updates = ledger.record("conflicts", conflicts(updates), ["id", "conflicting_edit"])
     partners = ledger.record("locality", locality(updates, wording, seed, given_partners))
 
+    if corrected:
+        judged = verdicts(updates, comparisons, corrected.result()).rows
+        staging.store("verdicts", judged, {})
+        updates = updates.hstack(judged.drop("id"))
+
     rejects = ledger.close(updates)
     return Contents(
         results=tables.results,
@@ -80,6 +90,16 @@ def run_stages(recipe: Recipe, staging: Staging) -> Contents:
         counts=ledger.counts(rejects),
         alignment=alignment,
     )
+
+
+def _corrected(tables: Tables, seed: int) -> Corrected:
+    """The facts under the `corrected` rules, which give a `paper` build its verdicts."""
+    rule_set = load_rules("corrected")
+    comparisons = extract(tables.results, tables.outcome_lookup, rule_set)
+    studies = list_studies(
+        tables.references, tables.cancer_stages, tables.stage_lookup, rule_set.rules
+    )
+    return Corrected(comparisons, canonicalize(comparisons.rows, studies, rule_set.rules, seed))
 
 
 def build_release(
@@ -118,8 +138,8 @@ def build_release(
             dataset_url=dataset_url,
         )
         with replacing_build(folder) as draft:
-            with Staging(draft / "staging") as staging:
-                contents = run_stages(recipe, staging)
+            with Staging(draft / "staging") as staging, ThreadPoolExecutor(1) as aside:
+                contents = run_stages(recipe, staging, aside)
             return Build(folder, write_bundle(draft, contents, recipe.manifest_entries, loaded))
     except (OSError, pl.exceptions.ComputeError) as error:
         raise MedkitError(

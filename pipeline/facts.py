@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 SUPERIOR, INFERIOR, NO_DIFFERENCE = LABELS = ("superior", "inferior", "no difference")
+VERDICTS = ("sound", "repeat", "relabelled", "dropped")
 UNDETERMINED = "Could not be determined"
 
 # The longest real titles have about 400 characters, and real abstracts over 1,000.
@@ -71,6 +72,7 @@ def face(frame: pl.DataFrame, regimen: pl.Expr) -> pl.DataFrame:
         "comparator_members": pl.col("regimen_members"),
         "answer": inverse(pl.col("answer")),
         "earlier_answer": inverse(pl.col("earlier_answer")),
+        "corrected_answer": inverse(pl.col("corrected_answer")),
     }
     return frame.with_columns(
         _unless_turned(turned, pl.col(name), opposite).alias(name)

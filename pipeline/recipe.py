@@ -39,6 +39,10 @@ class Recipe:
             )
 
     @property
+    def has_verdicts(self) -> bool:
+        return (self.rule_set.extends or self.rule_set.name) == "paper"
+
+    @property
     def manifest_entries(self) -> Inputs:
         entries: Inputs = {
             "snapshot": self.snapshot.manifest_entry,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .facts import LABELS, digest
+from .facts import LABELS, VERDICTS, digest
 from .probes import PROBE, PROBES
 
 
@@ -74,6 +74,14 @@ SHORT_COLUMNS = (
     "conflicting_edit",
 )
 
+# Only a build under the `paper` rules fills these.
+VERDICT_COLUMNS = (
+    Column("verdict", "What the corrected rules make of it", optional=True, allowed=VERDICTS),
+    Column("corrected_id", "Id of the update that stands for it under those rules", optional=True),
+    Column("corrected_answer", "That update's answer, facing as this row does", optional=True),
+    Column("verdict_reason", "Why the verdict is not sound", optional=True),
+)
+
 UPDATES = (
     Column("id", "Digest of study, disease, endpoint and treatment pair"),
     Column("study", "HemOnc's name for the trial"),
@@ -127,6 +135,7 @@ UPDATES = (
     Column("support_pmid", "The earliest paper that reports its numbers", pl.Int64, optional=True),
     Column("support_quote", "That paper's sentence, verbatim", optional=True),
     Column("result_date", "Day of that paper", optional=True),
+    *VERDICT_COLUMNS,
     *(_prompt(probe.name, optional=True) for probe in PROBES if probe not in PUBLISHED_PROBES),
 )
 

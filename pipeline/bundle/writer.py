@@ -15,7 +15,7 @@ from ..release.folder import MANIFEST
 from ..release.statistics import statistics
 from ..release.table import assemble, with_prompts, write_csv
 from ..review.audit import audit
-from ..schema import UPDATES, as_updates
+from ..schema import UPDATES, VERDICT_COLUMNS, as_updates
 from ..staging.store import write_parquet
 from .card import write_card
 from .contents import Contents
@@ -59,7 +59,8 @@ def write_bundle(
 
 def _detail(contents: Contents) -> pl.DataFrame:
     known = with_prompts(contents.updates, contents.prompts)
-    if lacking := [column.name for column in UPDATES if column.name not in known.columns]:
+    needed = (column.name for column in UPDATES if column not in VERDICT_COLUMNS)
+    if lacking := [name for name in needed if name not in known.columns]:
         raise MedkitError(
             f"No stage computes the detail column {', '.join(lacking)}. Add it in a stage, or "
             "give it a `source` or a `value` in schema.py."

@@ -11,14 +11,18 @@ from jinja2 import meta, nodes
 
 from ..facts import NAMED_ENDPOINT
 from ..probes import PROBES
-from ..schema import UPDATES
+from ..schema import UPDATES, VERDICT_COLUMNS
 from .templating import Templates, template_errors
 
 # What the published prompts name.
 FIELDS = ("regimen", "comparator", "condition", "context", "endpoint")
 _NOT_YET_KNOWN = ("conflicting_edit", "locality_id", *(probe.question for probe in PROBES))
 # What a template can use.
-VARIABLES = tuple(column.name for column in UPDATES if column.name not in _NOT_YET_KNOWN)
+VARIABLES = tuple(
+    column.name
+    for column in UPDATES
+    if column.name not in _NOT_YET_KNOWN and column not in VERDICT_COLUMNS
+)
 
 # By probe name.
 Wording = Mapping[str, pl.Expr]

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..base.manifest import Figures
-from ..facts import LABELS, PMID_LIST
+from ..facts import LABELS, PMID_LIST, VERDICTS
 
 
 def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
@@ -16,6 +16,7 @@ def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
         f"{label.replace(' ', '_')}_percent": ((pl.col("answer") == label).mean() * 100).round(1)
         for label in LABELS
     }
+    verdicts = VERDICTS if updates["verdict"].count() else ()
     figures = updates.with_columns(table["evidence"]).select(
         updates=pl.len(),
         studies=distinct(pl.col("study")),
@@ -33,6 +34,7 @@ def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
         supported=supported.sum(),
         supported_share=supported.mean().round(4),
         denied=(pl.col("support") == "denied").sum(),
+        **{verdict: (pl.col("verdict") == verdict).sum() for verdict in verdicts},
         first_date=pl.col("date").min(),
         last_date=pl.col("date").max(),
         mean_evidence=length.mean().round().cast(pl.Int64),
