@@ -52,10 +52,10 @@ def test_selection(dated):
         )
 
     assert chosen(since="2021-01-03", until="2021-01-04") == "12"
-    assert chosen(until="2022-01-01") == "012"
-    assert chosen(until="2022-01-01", strict_dates=True) == "12"
+    assert chosen(until="2022-01-01") == "12"
+    assert chosen(until="2023-01-01") == "012"
     assert chosen(conflicts="latest") == "0233"
-    assert chosen(conflicts="latest", until="2021-01-03") == "01"
+    assert chosen(conflicts="latest", until="2021-01-03") == "1"
     assert chosen(conflicts="none") == "033"
     for options in ({"since": "01/02/2021"}, {"since": "2030-01-01"}, {"conflicts": "some"}):
         with pytest.raises(MedkitError, match=r"--since|--conflicts"):

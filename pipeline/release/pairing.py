@@ -6,10 +6,22 @@ import polars as pl
 
 from ..base.manifest import UpdateSummary
 from ..facts import PAIR, PMID_LIST, with_pair
-from .read import BARE_DISEASE, SORTED_PMIDS
+from .read import BARE_DISEASE, SORTED_PMIDS, Release
 
 _COMPARISON = ("endpoint_key", *PAIR)
 SUMMARY = ("id", "study", "condition", "context", "regimen", "answer", "comparator", "endpoint")
+# Contexts are recoded between releases, so they only part what would otherwise tie.
+_TIEBREAKS = (("context", "condition", "first_answer"), ("context",), ("first_answer",), ())
+_BY_STUDY = (("study", "disease"),)
+# Later papers change `pmids`, but seldom the first paper.
+_BY_PAPERS = tuple((paper, "bare_disease") for paper in ("papers", "first_paper", "date"))
+
+
+def pair_releases(a: Release, b: Release) -> pl.DataFrame:
+    """Row numbers `a` and `b` of the updates that make the same comparison in the same trial."""
+    sources = _BY_STUDY if a.folder and b.folder else _BY_PAPERS
+    keys = [(*source, *tiebreak) for source in sources for tiebreak in _TIEBREAKS]
+    return pair_rows(a.updates, b.updates, keys)
 
 
 def pair_rows(a: pl.DataFrame, b: pl.DataFrame, keys: Sequence[Sequence[str]]) -> pl.DataFrame:

@@ -7,15 +7,10 @@ import polars as pl
 
 from ..facts import PMID_LIST, face
 from ..probes import OWN_PROBES
-from ..release.pairing import SUMMARY, pair_rows, unpaired
+from ..release.pairing import SUMMARY, pair_releases, unpaired
 from ..release.read import read_release
 from ..schema import BENCHMARK_NAMES
 
-# Contexts are recoded between releases, so they only part what would otherwise tie.
-_TIEBREAKS = (("context", "condition", "first_answer"), ("context",), ("first_answer",), ())
-_BY_STUDY = (("study", "disease"),)
-# Later papers change `pmids`, but seldom the first paper.
-_BY_PAPERS = tuple((paper, "bare_disease") for paper in ("papers", "first_paper", "date"))
 _FOLLOW_DIRECTION = {
     "regimen",
     "comparator",
@@ -26,9 +21,7 @@ _FOLLOW_DIRECTION = {
 def diff_releases(a: str | Path, b: str | Path) -> dict[str, Any]:
     """The changes from `a` to `b`. The order of rows and columns is not one."""
     old, new = read_release(a), read_release(b)
-    sources = _BY_STUDY if old.folder and new.folder else _BY_PAPERS
-    keys = [(*source, *tiebreak) for source in sources for tiebreak in _TIEBREAKS]
-    pairs = pair_rows(old.updates, new.updates, keys)
+    pairs = pair_releases(old, new)
     before, after = old.updates.gather(pairs["a"]), new.updates.gather(pairs["b"])
     turned = before["regimen"] != after["regimen"]
     both = after.with_columns(

@@ -9,13 +9,16 @@ import typer
 
 import medkit_build as api
 
-from ...evaluate.task import BATCHINGS, CONFLICT_CHOICES, DATE_COLUMNS
-from ...probes import PROBE
+from ...evaluate.task import BATCHINGS, CONFLICT_CHOICES, DATE_COLUMNS, PROBE_CHOICES
 from ..console import one_of
 
 Probes = Annotated[
     list[str] | None,
-    typer.Option("--probe", metavar=one_of(PROBE), help="Only this probe. Repeat for more."),
+    typer.Option(
+        "--probe",
+        metavar=one_of(PROBE_CHOICES),
+        help="Only this probe, or the four closed ones. Repeat for more.",
+    ),
 ]
 By = Annotated[str, typer.Option(metavar=one_of(BATCHINGS), help="What a batch is.")]
 Concurrency = Annotated[int, typer.Option(help="Requests at a time.")]
@@ -29,7 +32,7 @@ def _selection(
         str | None, typer.Option(metavar="DATE", help="Only updates from this day on.")
     ] = None,
     until: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only updates up to this day.")
+        str | None, typer.Option(metavar="DATE", help="Only what was published by this day.")
     ] = None,
     dates: Annotated[
         str | None,
@@ -53,6 +56,10 @@ def _selection(
     conflicts: Annotated[
         str, typer.Option(metavar=one_of(CONFLICT_CHOICES), help="Which flagged updates to keep.")
     ] = "all",
+    new_since: Annotated[
+        str | None,
+        typer.Option(metavar="RELEASE", help="Only updates that it lacks or answers otherwise."),
+    ] = None,
 ) -> "api.Selection":
     return api.Selection(
         since=since,
@@ -61,6 +68,7 @@ def _selection(
         strict_dates=strict_dates,
         where=_all_of(where) if where else None,
         conflicts=conflicts,
+        new_since=new_since,
     )
 
 

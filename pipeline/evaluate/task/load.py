@@ -8,8 +8,10 @@ import polars as pl
 
 from ...base.choices import require_choice
 from ...probes import LOCALITY_CLOSED, PROBE, PROBES
-from .batches import read_rows
-from .selection import Selection
+from ...release.read import read_release
+from . import PROBE_CHOICES
+from .batches import BATCH_ORDER, with_batches
+from .selection import Selection, known_by_then, select
 
 CLOSED = pl.col("probe").is_in([probe.name for probe in PROBE.values() if probe.closed])
 ABOUT_PARTNER = pl.col("probe").is_in([name for name in PROBE if PROBE[name].about_partner])
@@ -18,10 +20,12 @@ OWN_CLOSED = CLOSED & ~ABOUT_PARTNER
 
 @dataclass(frozen=True)
 class Task:
-    """All of a release's updates, the selected ones, and the selected probes of those."""
+    """A release under a selection. All frames but `probes` have the same columns."""
 
-    everything: pl.DataFrame
-    updates: pl.DataFrame
+    everything: pl.DataFrame  # for checking ids and digests, and never for showing to a model
+    known: pl.DataFrame  # all that was published by the day of --until, selected or not
+    earlier: pl.DataFrame  # those from before --since that meet the rest of the selection
+    updates: pl.DataFrame  # the selected ones, in the order of their batches
     named: Sequence[str]  # the probes that the user named, if any
     probes: pl.DataFrame  # id, update_id, probe, input, target, date (the effective one), batch
 
@@ -29,13 +33,19 @@ class Task:
 def load_task(
     release: str | Path, selection: Selection | None, probes: Sequence[str], by: str = "weekly"
 ) -> Task:
-    probes = [probes] if isinstance(probes, str) else probes
-    for name in probes:
-        require_choice("--probe", name, tuple(PROBE))
-    everything, updates = read_rows(release, selection, by)
-    updates = _with_partner_probe(updates, everything)
-    everything = _with_partner_probe(everything, everything)
-    return Task(everything, updates, probes, probe_rows(updates, probes))
+    named = _probe_names([probes] if isinstance(probes, str) else probes)
+    opened, selection = read_release(release), selection or Selection()
+    everything = _with_partner_probe(with_batches(opened, selection, by))
+    known = known_by_then(everything, selection)
+    earlier, updates = select(known, opened, selection)
+    updates = updates.sort(BATCH_ORDER)
+    return Task(everything, known, earlier, updates, named, probe_rows(updates, named))
+
+
+def _probe_names(choices: Sequence[str]) -> list[str]:
+    for choice in choices:
+        require_choice("--probe", choice, PROBE_CHOICES)
+    return [name for choice in choices for name in PROBE_CHOICES[choice]]
 
 
 def probe_rows(updates: pl.DataFrame, names: Sequence[str] = ()) -> pl.DataFrame:
@@ -57,9 +67,9 @@ def probe_rows(updates: pl.DataFrame, names: Sequence[str] = ()) -> pl.DataFrame
     return rows.drop_nulls(["input", "target"]).sort("order").drop("order")
 
 
-def _with_partner_probe(rows: pl.DataFrame, everything: pl.DataFrame) -> pl.DataFrame:
+def _with_partner_probe(rows: pl.DataFrame) -> pl.DataFrame:
     borrowed = PROBE["update"]
-    partners = everything.select(
+    partners = rows.select(
         pl.col(borrowed.question).alias(LOCALITY_CLOSED.question),
         pl.col(borrowed.target).alias(LOCALITY_CLOSED.target),
         locality_id="id",

@@ -1,15 +1,27 @@
-"""Which updates take part: a window of dates, a condition, and what to do about conflicts."""
+"""Which updates take part: a window of dates, a condition, what is new, and conflicts."""
 
 import datetime
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from ...base.choices import require_choice
 from ...base.errors import MedkitError
+from ...base.files import sha256
+from ...base.progress import log
 from ...facts import QUESTION
+from ...probes import PROBE
+from ...release.read import Release, read_release, release_files
 from . import CONFLICT_CHOICES, DATE_COLUMNS
+from .new_since import new_ids
+
+_PARTNER_COLUMNS = pl.selectors.by_name(
+    "locality_id",
+    *{name for p in PROBE.values() if p.about_partner for name in (p.question, p.target)},
+    require_all=False,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +30,7 @@ class Selection:
 
     `dates` says on which day an update counts: that of its "first" paper (the default), of the
     paper that reports its "result", or of its "latest" one. `strict_dates` means "latest".
+    `new_since` is an earlier release, whose updates are left out unless their answer has changed.
     """
 
     since: str | datetime.date | None = None
@@ -26,6 +39,7 @@ class Selection:
     conflicts: str = "all"
     dates: str | None = None
     where: str | None = None
+    new_since: str | Path | None = None
 
     @property
     def dated_by(self) -> str:
@@ -40,46 +54,81 @@ class Selection:
         return self.dates
 
 
+def as_recorded(selection: Selection) -> dict[str, Any]:
+    """The selection as a run stores it, with the earlier release's hash in place of its path."""
+    files = release_files(selection.new_since, offline=False) if selection.new_since else []
+    return asdict(selection) | {
+        "since": first_day(selection),
+        "until": _day("--until", selection.until),
+        "new_since": " ".join(f"sha256:{sha256(path)}" for path in files) or None,
+    }
+
+
 def effective_date(selection: Selection) -> pl.Expr:
     """The day on which an update counts, for the window, the batches and retrieval alike."""
     return pl.coalesce(DATE_COLUMNS[selection.dated_by], "date")
 
 
 def first_day(selection: Selection) -> str | None:
-    return _day("--since", selection.since) if selection.since else None
+    return _day("--since", selection.since)
 
 
-def select(updates: pl.DataFrame, selection: Selection, columns: Sequence[str]) -> pl.DataFrame:
-    """The selected rows in time order. The condition may name `columns`."""
+def known_by_then(updates: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+    """The release as far as it was published by the day of `until`.
+
+    An update with a later paper goes whole, since its label may rest on that paper.
+    """
+    if (until := _day("--until", selection.until)) is None:
+        return updates
+    begun = updates.filter(pl.col("effective_date") <= pl.lit(until))
+    known = begun.remove(pl.col("latest_evidence_date") > pl.lit(until))
+    if later := begun.height - known.height:
+        log.info("--until leaves out %d earlier updates that also cite a later paper.", later)
+    undated = known.filter(pl.col("latest_evidence_date").is_null())
+    if not undated.is_empty():
+        log.warning(
+            "A bare file dates only an update's first paper, so --until cannot keep out later "
+            "ones. %d of the updates up to that day cite several. Give a build folder, or add "
+            "--where \"pmids not like '%%;%%'\".",
+            undated["pmids"].str.contains(";").sum(),
+        )
+    partner_known = pl.col("locality_id").is_in(known["id"].implode())
+    return known.with_columns(pl.when(partner_known).then(_PARTNER_COLUMNS))
+
+
+def select(
+    known: pl.DataFrame, release: Release, selection: Selection
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The updates that meet the selection, in time order: before its window, and within it."""
     require_choice("--conflicts", selection.conflicts, CONFLICT_CHOICES)
-    since = first_day(selection) or datetime.date.min.isoformat()
-    until = _day("--until", selection.until or datetime.date.max)
-    day = effective_date(selection)
-    rows = updates.filter(day.is_between(pl.lit(since), pl.lit(until))).sort(day, "id")
+    within = pl.col("effective_date") >= pl.lit(first_day(selection) or "")
+    rows = known.sort(pl.col("effective_date"), "id")
     if selection.where is not None:
         from .where import ids_where
 
-        meeting = ids_where(updates.select(columns), selection.where)
-        if not meeting:
-            raise MedkitError(
-                f"No update is selected: none meets --where `{selection.where}`. Text must match "
-                "in spelling and in letter case."
-            )
-        rows = rows.filter(pl.col("id").is_in(meeting))
+        rows = rows.filter(pl.col("id").is_in(ids_where(release, selection.where)))
+    if selection.new_since is not None:
+        if not (new := new_ids(read_release(selection.new_since), release)):
+            raise MedkitError(f"No update is selected: none is new since {selection.new_since}.")
+        rows = rows.filter(pl.col("id").is_in(new))
     if selection.conflicts == "none":
         rows = rows.remove("conflicting_edit")
     if selection.conflicts == "latest":
-        rows = rows.filter(~pl.col("conflicting_edit") | pl.struct(QUESTION).is_last_distinct())
-    if rows.is_empty():
-        first, last = updates.select(first=day.min(), last=day.max()).row(0)
+        latest = pl.struct(*QUESTION, within).is_last_distinct()
+        rows = rows.filter(~pl.col("conflicting_edit") | latest)
+    if (selected := rows.filter(within)).is_empty():
+        day = effective_date(selection)
+        first, last = release.updates.select(first=day.min(), last=day.max()).row(0)
         raise MedkitError(
             f"No update is selected. The release runs from {first} to {last}; widen --since, "
-            "--until, --where or --conflicts."
+            "--until, --where, --new-since or --conflicts."
         )
-    return rows
+    return rows.remove(within), selected
 
 
-def _day(option: str, value: str | datetime.date) -> str:
+def _day(option: str, value: str | datetime.date | None) -> str | None:
+    if value is None:
+        return None
     try:
         return datetime.datetime.fromisoformat(str(value).strip()).date().isoformat()
     except ValueError:

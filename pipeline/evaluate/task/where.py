@@ -1,47 +1,79 @@
 """The condition of `--where`: one expression in DuckDB's SQL, as in `medkit-build sql`."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import duckdb
 import polars as pl
 
 from ...base.errors import MedkitError
+from ...release.read import Release
+from . import DATE_COLUMNS
 
+LONGEST_SECONDS = 10
 _SETTINGS: dict[str, Any] = {
     # The condition sees the updates, and no file, extension or Python variable.
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    "temp_directory": "",
+    "memory_limit": "1GiB",
     "threads": 1,
 }
 # `group` is a column of ours and a word of SQL's. Quoted text is matched only to be passed over.
 _BARE_GROUP = re.compile(r"""('[^']*'|"[^"]*")|\bgroup\b(?!\s+by\b)""", re.IGNORECASE)
 
 
-def ids_where(updates: pl.DataFrame, condition: str) -> list[str]:
+def ids_where(release: Release, condition: str) -> list[str]:
     """The ids of the updates for which the condition is true."""
+    updates = _own_columns(release)
     sql = _BARE_GROUP.sub(lambda match: match[1] or '"group"', condition)
-    with duckdb.connect(config=_SETTINGS) as database:
-        # A condition that calls random() must select the same updates in `run` and in `score`.
-        database.execute("select setseed(0)").fetchall()
-        # DuckDB takes the frame itself only through pyarrow.
-        rows = database.from_arrow(updates.__arrow_c_stream__())
+    # The query has a thread of its own, so that this one can keep time and take a Ctrl-C.
+    with duckdb.connect(config=_SETTINGS) as database, ThreadPoolExecutor(1) as thread:
         try:
-            if rows.select(duckdb.SQLExpression(sql)).types != ["BOOLEAN"]:
-                raise MedkitError(_message(condition, "It is not true or false.", updates))
-            # Without the brackets, a word after a forgotten `and` would pass for an alias.
-            return [found for (found,) in rows.filter(f"({sql}\n)").select("id").fetchall()]
+            ids = thread.submit(_query, database, updates, sql).result(LONGEST_SECONDS)
+        except TimeoutError:
+            raise _refusal(condition, f"It ran for over {LONGEST_SECONDS} s.", updates) from None
         except duckdb.Error as error:
-            cause = str(error).partition("\n")[0]
-            raise MedkitError(_message(condition, cause, updates)) from error
+            raise _refusal(condition, str(error).partition("\n")[0], updates) from error
+        finally:
+            database.interrupt()
+    if not ids:
+        raise MedkitError(
+            f"No update is selected: none meets --where `{condition}`. Text must match in "
+            "spelling and in letter case."
+        )
+    return ids
 
 
-def _message(condition: str, cause: str, updates: pl.DataFrame) -> str:
+def _own_columns(release: Release) -> pl.DataFrame:
+    """The columns that the release holds, without those that reading adds as empty ones."""
+    if release.folder:
+        stored = pl.scan_parquet(release.folder / "updates.parquet", glob=False).collect_schema()
+        detail = release.updates.select(name for name in release.updates.columns if name in stored)
+    else:
+        detail = pl.DataFrame([column for column in release.updates if column.is_not_null().any()])
+    days = pl.selectors.by_name(*DATE_COLUMNS.values(), require_all=False)
+    return detail.with_columns(release.table).with_columns(days.str.to_date("%Y-%m-%d"))
+
+
+def _query(database: duckdb.DuckDBPyConnection, updates: pl.DataFrame, sql: str) -> list[str]:
+    # A condition that calls random() must select the same updates in `run` and in `score`.
+    database.execute("select setseed(0)").fetchall()
+    # DuckDB takes the frame itself only through pyarrow.
+    rows = database.from_arrow(updates.__arrow_c_stream__())
+    if rows.select(duckdb.SQLExpression(sql)).types != ["BOOLEAN"]:
+        raise duckdb.Error("It is not true or false.")
+    # Without the brackets, a word after a forgotten `and` would pass for an alias.
+    return [found for (found,) in rows.filter(f"({sql}\n)").select("id").fetchall()]
+
+
+def _refusal(condition: str, cause: str, updates: pl.DataFrame) -> MedkitError:
     columns = ", ".join(f'"{name}"' if " " in name else name for name in updates.columns)
-    return (
+    return MedkitError(
         f"--where cannot use `{condition}`. {cause}\n"
-        "It takes one SQL condition, with text in single quotes, such as "
-        "\"answer = 'superior' and year >= 2020\". A bare file or an older build has fewer columns "
-        f"than a new build. This release has: {columns}."
+        "It takes one SQL condition, with text and days in single quotes, such as "
+        "\"answer = 'superior' and date >= '2020-01-31'\". A bare file or an older build has fewer "
+        f"columns than a new build. This release has: {columns}."
     )
