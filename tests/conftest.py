@@ -8,7 +8,7 @@ from loopback import Server
 from support import MARCH, WITH_ABSTRACTS, make_snapshot
 
 from medkit_build import build_release
-from medkit_build.base import http
+from medkit_build.base import retry
 from medkit_build.base.progress import log
 from medkit_build.cli import build, evaluate
 from medkit_build.sources import pubmed
@@ -32,15 +32,23 @@ def nowhere():
 
 
 @pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The waits between retries, which are noted and not slept."""
+    seconds = []
+    monkeypatch.setattr(retry, "pause", seconds.append)
+    return seconds
+
+
+@pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch, nowhere):
-    """No test touches the user's cache, keys or network, or waits between retries."""
+    """No test touches the user's cache, keys or network."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MEDKIT_CACHE_DIR", str(tmp_path / "cache"))
     for variable in SERVICES:
         monkeypatch.setenv(variable, nowhere)
     for variable in ("NCBI_API_KEY", "OPENAI_API_KEY", "ENTREZ_EMAIL"):
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setattr(http, "RETRY", http.RETRY.new(total=2, backoff_factor=0))
+    monkeypatch.setattr(retry, "MAX_FAILURES", 2)
     monkeypatch.setattr(pubmed, "INTERVAL", 0)
     monkeypatch.setattr(log, "handlers", [])
     monkeypatch.setattr(log, "propagate", True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -196,3 +197,23 @@ def test_every_damaged_cache_file_is_fetched_again(dataverse, tmp_path, damage):
         with pytest.raises(MedkitError, match="--offline"):
             build_release("v54", offline=True)
         assert contents(build_release("v54").folder) == good
+
+
+def test_a_per_minute_limit_that_names_no_wait_is_outwaited(pinned, server, waits):
+    serve = server.handler
+    server.handler = lambda request: Reply("slow down", 429) if sum(waits) < 61 else serve(request)
+    assert build_release("small").manifest["statistics"]["updates"] > 100
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h", "http", "gopher"])
+def test_a_proxy_that_fails_is_named(pinned, monkeypatch, scheme):
+    for variable in ("no_proxy", "http_proxy", "https_proxy"):
+        monkeypatch.delenv(variable, raising=False)
+        monkeypatch.delenv(variable.upper(), raising=False)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = "{}:{}".format(*closed.getsockname())
+        monkeypatch.setenv("all_proxy", f"{scheme}://me:secret@{proxy}")
+        with pytest.raises(MedkitError, match=f"through the proxy {scheme}://{proxy} ") as error:
+            build_release("small")
+    assert "secret" not in str(error.value)

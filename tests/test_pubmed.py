@@ -127,9 +127,7 @@ def test_passing_failures_are_retried(entrez, failure):
     assert len(entrez.requests) == 2
 
 
-def test_retry_after_is_honoured(entrez, monkeypatch):
-    waits = []
-    monkeypatch.setattr(http.time, "sleep", waits.append)
+def test_retry_after_is_honoured(entrez, waits):
     entrez.script = [Reply("", 429, {"Retry-After": 7})]
     fetch([1])
     assert 7 in waits

@@ -10,7 +10,6 @@ from loopback import Reply, completion
 from support import row
 
 from medkit_build import MedkitError, Selection, run_model, score_responses
-from medkit_build.evaluate.asking import limits
 
 ONE = Selection(where="study = 'CLOT'")
 
@@ -20,16 +19,6 @@ def run(sample, server):
     server.handler = lambda _: completion("inferior")
     options = {"model": "m", "out": "out.jsonl", "probes": ["update"], "concurrency": 1}
     return partial(run_model, sample.folder, base_url=server.url, selection=ONE, **options)
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The rate limit's waits pass on a clock of their own."""
-    slept = []
-    clock = type("Clock", (), {"sleep": slept.append, "monotonic": lambda: sum(slept)})
-    monkeypatch.setattr(limits, "time", clock)
-    monkeypatch.setattr("medkit_build.evaluate.asking.chat.time", clock)
-    return slept
 
 
 def choice(content, ending):
@@ -87,7 +76,7 @@ def test_an_address_with_a_query_is_used_as_given(run, server):
 def test_a_wait_that_only_the_body_names_is_kept(run, server, waits):
     server.script = [Reply({"error": {"details": [{"retryDelay": "22s"}]}}, 429)] * 2
     run()
-    assert len(set(waits)) == 2 and all(22 <= wait <= 28 for wait in waits)
+    assert waits == [22, 22]
 
 
 def test_a_per_minute_limit_is_outwaited_and_a_lasting_one_is_not(run, server, waits):

@@ -1,22 +1,22 @@
 """HTTP with timeouts, pacing, size limits and retries that also cover a broken body."""
 
 import io
-import random
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 import requests
-from urllib3.exceptions import InvalidHeader, MaxRetryError
-from urllib3.util import Retry
+from requests.utils import get_environ_proxies, select_proxy
 
+from . import retry
 from .about import NAME, VERSION
 from .errors import MedkitError, redact
 from .progress import log
 
-RETRY = Retry(total=5, backoff_factor=0.5, retry_after_max=120)
 TIMEOUT_SECONDS = 60.0
 MAX_REPLY_BYTES = 128 * 2**20
 MAX_ERROR_BYTES = 2**16
@@ -29,19 +29,26 @@ class BrokenReply(Exception):
     """A reply that may be whole on the next try."""
 
 
-class Outage(MedkitError):
-    """Every try failed."""
-
-    status: int | None = None  # of the last reply, if there was one
-
-
 class Refused(MedkitError):
-    """The server said no, so the same request would not help now."""
+    """The server answered with another status than 200."""
 
-    def __init__(self, url: str, status: int, page: str, retry_after: str | None = None) -> None:
-        self.status, self.page, self.retry_after = status, page, retry_after
-        self.reason = short_line(page)
-        super().__init__(f"{address(url)} answered {status}: {self.reason}.")
+    def __init__(self, url: str, response: requests.Response) -> None:
+        page = next(response.iter_content(MAX_ERROR_BYTES), b"").decode(errors="replace")
+        self.status = response.status_code
+        self.reason = short_line(page) or short_line(response.reason)
+        self.wait = retry.named_wait(response.headers.get("Retry-After", ""), page)
+        # An empty account has the same status as a limit that passes.
+        self.rate_limited = self.status == 429 and "insufficient_quota" not in page
+        super().__init__(f"{address(url)} answered {self.status}: {self.reason}.")
+
+
+class Outage(MedkitError):
+    """Every try failed. `status` is that of the last reply, if the server refused."""
+
+    def __init__(self, url: str, cause: str, refusal: Refused | None) -> None:
+        self.status = refusal.status if refusal else None
+        lasting = " This limit or quota does not pass within minutes." if self.status == 429 else ""
+        super().__init__(f"{address(url)} failed on every try; last, {cause}.{lasting}")
 
 
 def address(url: str) -> str:
@@ -91,33 +98,19 @@ def short_line(page: str) -> str:
     return " ".join(re.sub(r"<[^<>]*>", " ", redact(page)).split())[:400].rstrip(".")
 
 
-def _refusal(url: str, response: requests.Response) -> Refused:
-    page = next(response.iter_content(MAX_ERROR_BYTES), b"").decode(errors="replace")
-    return Refused(
-        url,
-        response.status_code,
-        page if short_line(page) else response.reason,
-        response.headers.get("Retry-After"),
-    )
+def is_transient(refusal: Refused) -> bool:
+    return refusal.status == 408 or refusal.status >= 500
 
 
 class Client:
-    """A session for one thread. `interval` spaces all of its requests, retries included.
-
-    A refusal that `caller_retries` accepts is raised at once, whatever its status.
-    """
+    """Any number of threads may share one. `interval` spaces its requests, retries included."""
 
     def __init__(
-        self,
-        interval: float = 0.0,
-        transient_400: str | None = None,
-        caller_retries: Callable[[Refused], bool] = lambda _: False,
+        self, interval: float = 0.0, transient: Callable[[Refused], bool] = is_transient
     ) -> None:
-        self._session = requests.Session()
-        # Harvard Dataverse refuses the default agent of requests.
-        self._session.headers["User-Agent"] = f"{NAME}/{VERSION}"
-        self._interval, self._transient_400, self._next_slot = interval, transient_400, 0.0
-        self._caller_retries = caller_retries
+        self._interval, self._transient = interval, transient
+        self._thread = threading.local()
+        self._next_slot, self._answers = 0.0, 0
 
     def fetch(
         self,
@@ -128,56 +121,61 @@ class Client:
         **request: Any,
     ) -> Result:
         """Request and `read` a reply. An adapter would retry only up to the headers."""
-        retry = RETRY
+        tries = retry.Tries()
         while True:
-            time.sleep(max(0.0, self._next_slot - time.monotonic()))
-            response = None
+            answers, refusal = self._answers, None
             try:
-                response = self._session.request(
-                    method, url, stream=True, timeout=timeout or TIMEOUT_SECONDS, **request
-                )
-                self._next_slot = time.monotonic() + self._interval
-                with response:
-                    self._check_status(url, response)
-                    return read(response)
+                with self._send(
+                    method, url, timeout=timeout or TIMEOUT_SECONDS, **request
+                ) as reply:
+                    result = read(reply)
+                self._answers += 1
+                return result
+            except Refused as error:
+                if not (error.rate_limited or self._transient(error)):
+                    raise
+                refusal, cause = error, f"status {error.status}: {error.reason}"
             except BrokenReply as error:
                 cause = str(error)
-            except (requests.RequestException, UnicodeEncodeError) as error:
-                if isinstance(error, ValueError):
-                    raise MedkitError(
-                        f"Cannot send a request to {address(url)} ({type(error).__name__}). "
-                        "Give a full http(s) address, and a key in ASCII without line breaks."
-                    ) from None
-                self._next_slot = time.monotonic() + self._interval
-                cause = f"the connection failed or broke off ({type(error).__name__})"
-            retry = _back_off(retry, url, cause, response)
+            except requests.RequestException as error:
+                cause = (
+                    f"the connection{_by_proxy(url)} failed or broke off ({type(error).__name__})"
+                )
+            limited = refusal is not None and refusal.rate_limited
+            seconds = tries.next_wait(limited, refusal.wait if refusal else None)
+            if seconds is None:
+                raise Outage(url, cause, refusal)
+            log.info("Trying %s again in %.0f s: %s", address(url), seconds, redact(cause))
+            retry.pause(seconds)
+            if self._answers != answers:  # A limit that lets other threads through will pass.
+                tries.waited = 0
 
-    def _check_status(self, url: str, response: requests.Response) -> None:
-        status = response.status_code
-        if status == 200:
-            return
-        refusal = _refusal(url, response)
-        if self._caller_retries(refusal):
-            raise refusal
-        reason = refusal.reason
-        transient = status == 400 and self._transient_400 and re.search(self._transient_400, reason)
-        if transient or status in (408, 429) or status >= 500:
-            raise BrokenReply(f"status {status}: {reason}")
-        raise refusal
+    def _send(self, method: str, url: str, **request: Any) -> requests.Response:
+        if not hasattr(self._thread, "session"):
+            self._thread.session = requests.Session()
+            # Harvard Dataverse refuses the default agent of requests.
+            self._thread.session.headers["User-Agent"] = f"{NAME}/{VERSION}"
+        time.sleep(max(0.0, self._next_slot - time.monotonic()))
+        try:
+            response: requests.Response = self._thread.session.request(
+                method, url, stream=True, **request
+            )
+        except ValueError as error:
+            raise MedkitError(
+                f"Cannot send a request to {address(url)}{_by_proxy(url)} ({type(error).__name__}). "
+                "Give full http(s) addresses, and a key in ASCII without line breaks."
+            ) from None
+        finally:
+            self._next_slot = time.monotonic() + self._interval
+        if response.status_code != 200:
+            with response:
+                raise Refused(url, response)
+        return response
 
 
-def _back_off(retry: Retry, url: str, cause: str, response: requests.Response | None) -> Retry:
-    try:
-        retry = retry.increment()
-    except MaxRetryError:
-        outage = Outage(f"{address(url)} failed on every try; last, {cause}.")
-        outage.status = None if response is None else response.status_code
-        raise outage from None
-    log.info("Retrying %s: %s", address(url), redact(cause))
-    try:
-        retry.sleep(None if response is None else response.raw)
-    except InvalidHeader:  # an unreadable Retry-After
-        retry.sleep()
-    # Threads that failed together must not all come back together.
-    time.sleep(random.uniform(0, retry.get_backoff_time() / 4))
-    return retry
+def _by_proxy(url: str) -> str:
+    """A proxy from the environment is easily forgotten, so a failure names it."""
+    with suppress(ValueError):  # A malformed address has none.
+        if proxy := select_proxy(url, get_environ_proxies(url)):
+            return f" through the proxy {address(proxy)}"
+    return ""

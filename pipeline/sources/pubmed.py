@@ -1,6 +1,7 @@
 """The Entrez client: batched, paced, and cached per PMID."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -90,7 +91,7 @@ def _download(pmids: Sequence[int], unknown: set[int]) -> Iterator[Record]:
     if not email:
         log.info("NCBI asks for a contact address: set ENTREZ_EMAIL.")
     form = {"db": "pubmed", "retmode": "xml", "tool": NAME, "email": email, "api_key": key}
-    client = http.Client(KEYED_INTERVAL if key else INTERVAL, BACKEND_FAILURE)
+    client = http.Client(KEYED_INTERVAL if key else INTERVAL, _is_transient)
     with progress_bar(f"Fetching {len(pmids):,} PubMed records", len(pmids)) as advance:
         for start in range(0, len(pmids), BATCH_SIZE):
             batch = pmids[start : start + BATCH_SIZE]
@@ -106,6 +107,11 @@ def _download(pmids: Sequence[int], unknown: set[int]) -> Iterator[Record]:
             found = {record.pmid: record for record in records}
             yield from (found.get(pmid) or Record(pmid, known=False) for pmid in batch)
             advance(len(batch))
+
+
+def _is_transient(refusal: http.Refused) -> bool:
+    backend_failed = refusal.status == 400 and re.search(BACKEND_FAILURE, refusal.reason)
+    return http.is_transient(refusal) or bool(backend_failed)
 
 
 def _read(batch: Sequence[int], unknown: set[int], response: requests.Response) -> list[Record]:

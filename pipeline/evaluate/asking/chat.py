@@ -1,10 +1,8 @@
 """Asking an OpenAI-compatible server."""
 
-import itertools
 import os
 import re
 import threading
-import time
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
@@ -12,12 +10,12 @@ from ...base import http
 from ...base.errors import MedkitError, redact
 from ...base.progress import log
 from .completions import Completion, read_completion
-from .limits import PromptLimit, RateLimit
+from .limits import PromptLimit
 
 TIMEOUT_SECONDS = 600.0
 SIMPLEST_PROMPT = "Say OK."
-# Statuses that speak of one prompt, and of the address, the model or the key.
-_OF_THE_PROMPT, _OF_THE_SETUP = (400, 413, 422), (401, 404, 405)
+# Statuses that speak of one prompt, and of the address, the model or the account.
+_OF_THE_PROMPT, _OF_THE_SETUP = (400, 413, 422), (401, 404, 405, 429)
 _NOT_TAKEN = re.compile(r"unsupported|deprecated|not support|not allowed|only (?:the default|1)")
 
 
@@ -39,8 +37,10 @@ class Chat:
         path = path.rstrip("/").removesuffix("/chat/completions")
         self._url = f"{path}/chat/completions{mark}{query}"
         self._settings = {"model": model, "temperature": 0, "max_tokens": max_tokens}
-        self._thread = threading.local()
-        self._rate_limit, self._prompt_limit = RateLimit(), PromptLimit()
+        self._client = http.Client(
+            transient=lambda refusal: http.is_transient(refusal) and not _context_is_full(refusal)
+        )
+        self._prompt_limit = PromptLimit()
         self._one_at_a_time, self._crowded = threading.Lock(), False
 
     def ask(self, prompt: str) -> Reply:
@@ -87,34 +87,23 @@ class Chat:
 
     def _complete(self, prompt: str) -> Completion:
         """Send a prompt, and go on sending it while a refusal has a remedy."""
-        started, tries = time.monotonic(), itertools.count()
         while True:
             settings, alone = self._settings, self._crowded
             turn: AbstractContextManager[object] = self._one_at_a_time if alone else nullcontext()
             try:
                 with turn:
-                    completion = self._send(prompt, settings)
+                    return self._send(prompt, settings)
             except http.Refused as refusal:
-                if refusal.status == 429:
-                    self._rate_limit.wait(refusal, next(tries), started)
-                elif _context_is_full(refusal) and not alone:
+                if _context_is_full(refusal) and not alone:
                     self._take_turns()
                 elif accepted := _accepted(settings, refusal.reason.lower()):
                     self._settings = accepted
                 else:
                     raise
-            else:
-                self._rate_limit.note_answer()
-                return completion
 
     def _send(self, prompt: str, settings: dict[str, object]) -> Completion:
-        if not hasattr(self._thread, "client"):
-            self._thread.client = http.Client(
-                caller_retries=lambda refusal: refusal.status == 429 or _context_is_full(refusal)
-            )
-        client: http.Client = self._thread.client
         key = os.environ.get("OPENAI_API_KEY", "").strip()
-        return client.fetch(
+        return self._client.fetch(
             "POST",
             self._url,
             read_completion,
