@@ -12,8 +12,8 @@ from .base.manifest import Manifest
 from .bundle.contents import Contents
 from .bundle.writer import write_bundle
 from .prompts.templating import Templates
-from .recipe import Recipe, take_from_releases
-from .release.folder import replacing_build, require_replaceable
+from .recipe import Recipe, default_rules, take_from_releases
+from .release.folder import replacing_build
 from .release.match import align
 from .rules.model import load_rules
 from .sources.documents import EvidencePolicy, complete_documents, own_documents
@@ -106,7 +106,7 @@ def build_release(
     snapshot: str | Path = "sample",
     *,
     out: str | Path | None = None,
-    rules: str | Path = "paper",
+    rules: str | Path | None = None,
     seed: int = 42,
     templates: str | Path | None = None,
     wording: str | Path | None = None,
@@ -117,26 +117,26 @@ def build_release(
     dataset_url: str | None = None,
 ) -> Build:
     """Build a snapshot into `out`. The arguments are the options of `medkit-build`."""
-    rule_set = load_rules(rules)
-    suffix = "" if rules == "paper" else f"-{rule_set.name}"
-    folder = Path(out or Path("output", Path(snapshot).resolve().name + suffix))
-    require_replaceable(folder)
+    chosen_rules = load_rules(rules) if rules is not None else None
     loaded = Templates(Path(templates) if templates else None)
     specs = {"match": match, "wording": wording}
     chosen, target, taken_from = take_from_releases(specs, loaded, offline)
-    policy = EvidencePolicy(offline, allow_missing, refresh_evidence)
+    folder = Path(out or "output")
     try:
+        opened = open_snapshot(snapshot, offline)
         recipe = Recipe(
-            snapshot=open_snapshot(snapshot, offline),
-            rule_set=rule_set,
+            snapshot=opened,
+            rule_set=chosen_rules or load_rules(default_rules(opened, target)),
             seed=seed,
             templates=loaded,
             wording=chosen,
             target=target,
             taken_from=taken_from,
-            policy=policy,
+            policy=EvidencePolicy(offline, allow_missing, refresh_evidence),
             dataset_url=dataset_url,
         )
+        if not out:
+            folder /= Path(snapshot).resolve().name + recipe.folder_suffix
         with replacing_build(folder) as draft:
             with Staging(draft / "staging") as staging, ThreadPoolExecutor(1) as aside:
                 contents = run_stages(recipe, staging, aside)

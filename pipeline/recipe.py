@@ -11,6 +11,7 @@ from .base.manifest import Inputs, TakenFrom
 from .base.progress import log
 from .prompts.templating import PROBE_PARTS, Templates
 from .prompts.wording import Wording, template_wording
+from .release.folder import read_manifest
 from .release.match import Target, as_target
 from .release.read import PUBLISHED, Release, read_bare, release_files
 from .release.recover import VARIANTS, recover_wording
@@ -43,6 +44,11 @@ class Recipe:
         return (self.rule_set.extends or self.rule_set.name) == "paper"
 
     @property
+    def folder_suffix(self) -> str:
+        plain_paper = self.rule_set.name == "paper" and not self.rule_set.extends
+        return "" if plain_paper else f"-{self.rule_set.name}"
+
+    @property
     def manifest_entries(self) -> Inputs:
         entries: Inputs = {
             "snapshot": self.snapshot.manifest_entry,
@@ -58,6 +64,20 @@ class Recipe:
         if self.dataset_url:
             entries["dataset_url"] = self.dataset_url
         return entries
+
+
+def default_rules(snapshot: Snapshot, target: Target | None) -> str:
+    """`corrected`, unless there is something to reproduce."""
+    if snapshot.manifest_entry["name"] == "sample" or "outcome_lookup" in snapshot.files:
+        return "paper"
+    if target is None:
+        return "corrected"
+    # A table that lies in its build folder says how it was made. Any other is taken as published.
+    path = target.paths[0]
+    manifest = read_manifest(path.parent)
+    if manifest is None or path.name not in manifest["outputs"]:
+        return "paper"
+    return manifest["rules"]["extends"] or manifest["rules"]["name"]
 
 
 @dataclass(frozen=True)

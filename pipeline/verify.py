@@ -11,6 +11,7 @@ from .base.manifest import Figures, Manifest
 from .build import build_release
 from .release.read import read_part
 from .rules.model import BUILT_IN
+from .schema import VERDICT_COLUMNS
 from .sources.snapshot import read_settings, settings_path
 
 
@@ -57,13 +58,18 @@ def record_figures(snapshot: str | Path, offline: bool) -> Path:
 def _figures(snapshot: str | Path, rules: str, offline: bool) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         build = build_release(snapshot, out=Path(scratch, "build"), rules=rules, offline=offline)
-        # Of the content, since Parquet's bytes may change with the library that writes them.
-        digests = {
-            f"{name}_sha256": hashlib.sha256(
-                read_part(build.folder, name).write_ndjson().encode()
-            ).hexdigest()
-            for name in ("medkit", "updates", "rejects")
-        }
+        parts = {name: read_part(build.folder, name) for name in ("medkit", "updates", "rejects")}
+    # Verdicts follow the corrected rules, so a change to those leaves the paper digests alone.
+    verdicts = [column.name for column in VERDICT_COLUMNS]
+    parts |= {
+        "updates": parts["updates"].drop(verdicts),
+        "verdicts": parts["updates"].select(verdicts),
+    }
+    # Of the content, since Parquet's bytes may change with the library that writes them.
+    digests = {
+        f"{name}_sha256": hashlib.sha256(part.write_ndjson().encode()).hexdigest()
+        for name, part in parts.items()
+    }
     return {**build.manifest["statistics"], **_stage_figures(build.manifest), **digests}
 
 

@@ -83,6 +83,7 @@ def build_rows(tmp_path):
     def run(*results, references=None, stages=(), **options):
         number = next(numbers)
         snapshot = make_snapshot(tmp_path / f"in{number}", results, references, stages)
+        options.setdefault("rules", "paper")
         return build_release(snapshot, out=tmp_path / f"out{number}", **options)
 
     return run

@@ -94,7 +94,7 @@ def test_the_order_of_every_table_changes_nothing(sample, tmp_path):
     for path in folder.glob("*.csv"):
         header, *rows = read_rows(path)
         write_rows(path, [header, *reversed(rows)])
-    assert table_bytes(build_release(folder)) == table_bytes(sample)
+    assert table_bytes(build_release(folder, rules="paper")) == table_bytes(sample)
 
 
 @pytest.mark.parametrize("threads", ["1", "7"])
@@ -130,7 +130,7 @@ def test_writing_and_reading_a_release_loses_nothing(texts):
     )
     with tempfile.TemporaryDirectory() as scratch:
         snapshot = make_snapshot(Path(scratch, "in"), [result, row(study="S2", endpoint="")])
-        build = build_release(snapshot, out=Path(scratch, "out"))
+        build = build_release(snapshot, out=Path(scratch, "out"), rules="paper")
         table = part(build, "medkit")
         assert all(
             text in table.filter(context=context)["closed question 1"].item() for text in texts

@@ -16,7 +16,7 @@ API = {
     "Release": "table, updates, folder=None",
     "Selection": "*, since=None, until=None, strict_dates=False, conflicts='all', dates=None, where=None",
     "audit_release": "release",
-    "build_release": "snapshot='sample', *, out=None, rules='paper', seed=42, templates=None, "
+    "build_release": "snapshot='sample', *, out=None, rules=None, seed=42, templates=None, "
     "wording=None, match=None, offline=False, allow_missing=False, refresh_evidence=False, "
     "dataset_url=None",
     "compare_experiments": "folders, *, judge_url=None, judge_model=None, concurrency=4, "

@@ -31,7 +31,7 @@ def test_match_gives_the_reference_byte_for_byte():
 
 
 def test_newer_layout_builds_and_keeps_ids(march):
-    august = build_release(AUGUST, offline=True)
+    august = build_release(AUGUST, rules="paper", offline=True)
     both = part(august, "updates").join(part(march, "updates"), "id")
     assert both.height >= 60
     assert (both["context"] != both["context_right"]).all()

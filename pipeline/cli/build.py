@@ -35,8 +35,13 @@ def build(
         Path | None, typer.Option(metavar="DIR", help="[default: output/<snapshot>[-<rules>]]")
     ] = None,
     rules: Annotated[
-        str, typer.Option(metavar="paper|corrected|FILE", help="The rule set.")
-    ] = "paper",
+        str | None,
+        typer.Option(
+            metavar="paper|corrected|FILE",
+            help="By default corrected, but paper for the sample, for the authors' snapshot and "
+            "to --match the published file.",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Decides directions and locality partners.")] = 42,
     templates: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Templates that override the bundled ones.")

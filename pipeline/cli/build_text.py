@@ -51,12 +51,26 @@ def build_lines(manifest: Manifest, folder: object) -> Iterator[str]:
         f"({_share(figures['supported'], figures['updates'])} of all; "
         f"{figures['with_numbers']} have numbers to look for)"
     )
+    yield from _rules_lines(manifest)
     yield f"Wrote {figures['updates']} updates ({figures['conflicts']} in conflict) to {folder}"
     if manifest["snapshot"]["sample"]:
         yield "\nThis is a small sample with model-written summaries, not the benchmark. For that, run"
         yield "  make build SNAPSHOT=2026-03-12    (or: medkit-build --snapshot 2026-03-12)"
     if manifest["match"]:
         yield from _match_lines(manifest["match"])
+
+
+def _rules_lines(manifest: Manifest) -> Iterator[str]:
+    from ..facts import VERDICTS  # It brings polars, which --help does without.
+
+    rules, figures = manifest["rules"], manifest["statistics"]
+    base = rules["extends"] or rules["name"]
+    own = f"{rules['name']}, which extends " if rules["extends"] else ""
+    if base == "corrected":
+        yield f"Rules: {own}corrected (what the trials found; --rules paper gives the published rules)"
+        return
+    yield f"Rules: {own}paper (the published rules, faults included; --rules corrected mends them)"
+    yield "Verdicts: " + ", ".join(f"{figures[verdict]} {verdict}" for verdict in VERDICTS)
 
 
 def _match_lines(match: MatchEntry) -> Iterator[str]:
