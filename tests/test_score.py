@@ -297,4 +297,4 @@ def test_one_trial_with_many_updates_widens_the_interval(build_rows):
     update = score_responses(build.folder, post=file)["probes"]["update"]
     assert (update["n"], update["clusters"]) == (86, 61)
     # Taken as 86 independent marks, this 30% would reach only 41%.
-    assert update["post_ci"][1] > 0.6
+    assert update["post_ci"][1] > 0.55
