@@ -2,27 +2,23 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct, field
 
 from ..base.errors import MedkitError
 from ..base.files import sha256
 from ..base.manifest import RulesEntry
 from ..base.settings import convert, read_toml
+from .erratum import Erratum
+from .strict import Label, Strict, Text
 
 BUILT_IN = ("paper", "corrected")
 _SHARED = ("grammar", "polarity", "groups", "contexts", "stages")
 
-Label = Literal["superior", "inferior", "no difference"]
-Text = Annotated[str, Meta(pattern=r"\w")]
 NoDifference = Literal["missed endpoint", "non-inferior", "equivalent", "similar"]
 Difference = Literal["better", "worse", "sooner", "later", "longer", "shorter", "more", "less"]
 Meaning = Literal[NoDifference, Difference]
-
-
-class Strict(Struct, forbid_unknown_fields=True, frozen=True):
-    """A misspelt key is an error, never a rule that silently does nothing."""
 
 
 class Switches(Strict, frozen=True):
@@ -83,29 +79,6 @@ class Misfit(Strict, frozen=True):
     reason: Text
 
 
-class Erratum(Strict, frozen=True):
-    """Overrules the rows of a study that have all of the given values, in either direction."""
-
-    study: Text
-    reason: Text
-    answer: Label | None = None  # of `regimen` against the other arm
-    drop: bool = False
-    basis: Literal["numbers", "abstract", "recall"] | None = None
-    regimen: Text | None = None
-    comparator: Text | None = None
-    condition: Text | None = None
-    context: Text | None = None
-    endpoint: Text | None = None
-
-    def __post_init__(self) -> None:
-        if self.drop == (self.answer is not None):
-            raise ValueError(f"the erratum for {self.study} needs either `answer` or `drop = true`")
-        if self.answer and not self.regimen:
-            raise ValueError(
-                f"the erratum for {self.study} needs the `regimen` that its answer is of"
-            )
-
-
 class Rules(Strict, frozen=True):
     endpoint_types: list[Text]
     endpoints: list[Text]
@@ -123,8 +96,8 @@ class Rules(Strict, frozen=True):
     placeholder_names: tuple[Text, ...] = ()
     placeholder_stages: tuple[Text, ...] = ()
     placeholder_endpoints: tuple[Text, ...] = ()
-    endpoint_names: dict[Text, Text] = {}
-    stage_names: dict[Text, str] = {}
+    endpoint_names: dict[Text, Text] = field(default_factory=dict)
+    stage_names: dict[Text, str] = field(default_factory=dict)
     contexts: tuple[Text, ...] = ()
     procedures: tuple[Text, ...] = ()
     misfits: tuple[Misfit, ...] = ()

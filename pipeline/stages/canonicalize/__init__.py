@@ -6,6 +6,7 @@ from ...facts import PAIR, draw, with_ids, with_pair
 from ...rules.groups import with_group
 from ...rules.model import Rules
 from ...schema import UPDATES
+from ..extract.errata import apply_errata_to_updates
 from ..result import Result, Sieve
 from ..studies import STUDY
 from .biomarkers import with_population
@@ -31,7 +32,8 @@ def canonicalize(
             "no reference with a PMID and a date": pl.col("date").is_null(),
         },
     )
-    rows = choose_endpoints(_reconcile(rows, rules, sieve), rules, sieve)
+    rows, notes = apply_errata_to_updates(_reconcile(rows, rules, sieve), rules, sieve)
+    rows = choose_endpoints(rows, rules, sieve)
     first_leads = draw(seed, "direction", "disease", *PAIR) % 2 == 0
     rows = rows.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
     facts = merge_mirrors(rows).join(studies.drop("date"), STUDY).with_columns(condition=_CONDITION)
@@ -40,7 +42,7 @@ def canonicalize(
         column.value.alias(column.name) for column in UPDATES if column.value is not None
     )
     known = [column.name for column in UPDATES if column.name in updates.columns]
-    return sieve.result(updates.select(*known, "cited").sort("date", "id"))
+    return sieve.result(updates.select(*known, "cited").sort("date", "id"), *notes)
 
 
 def _reconcile(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:

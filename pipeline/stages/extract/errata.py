@@ -1,32 +1,65 @@
 """Known errors in the source, overruled by name."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import polars as pl
 
-from ...facts import ARMS, NO_DIFFERENCE, inverse
-from ...rules.model import Erratum, RuleSet
+from ...facts import ARMS, NO_DIFFERENCE, UNDETERMINED, inverse, with_pair
+from ...rules.erratum import Erratum
+from ...rules.model import Rules, RuleSet
 from ..result import Sieve
 
-RECALLED = " (from a model's recall, not checked against the paper)"
 AMBIGUOUS = "its erratum names a treatment that fits both arms"
-_FIELDS = ("study", "regimen", "comparator", "condition", "context", "endpoint", "answer", "basis")
+_PLACE = ("study", *ARMS, "condition", "biomarker", "context", "endpoint")
+_FIELDS = (*_PLACE, "scope", "answer", "basis")
+_ALIASES = [f"{arm}_aliases" for arm in ARMS]
 
 
 def apply_errata(
     rows: pl.DataFrame, rule_set: RuleSet, sieve: Sieve
 ) -> tuple[pl.DataFrame, list[str]]:
-    """Drop or relabel the rows that an erratum fits. Also gives a note on each unused one."""
-    rows = rows.with_row_index("row")
-    fits = _first_fits(rows, rule_set.rules.errata)
-    applied = set(fits["entry"])
-    notes = [_unmatched(e) for n, e in enumerate(rule_set.own_errata) if n not in applied]
+    """Apply the errata for HemOnc's rows. Also gives a note on each of the user's that is idle."""
+    errata = [e for e in rule_set.rules.errata if e.scope == "rows" and not e.members]
+    names = rows.with_columns(
+        pl.concat_list(pl.col(aliases).fill_null([]), arm, f"source_{arm}").alias(aliases)
+        for arm, aliases in zip(ARMS, _ALIASES, strict=True)
+    )
+    own = [e for e in rule_set.own_errata if e in errata]
+    fits = _first_fits(names, errata, len(own))
+    nothing = pl.lit(None, pl.String)
+    rows = rows.drop(_ALIASES).with_columns(erratum=nothing, erratum_basis=nothing)
+    return _overrule(rows, fits, sieve), _idle(own, fits)
 
-    overruled = pl.col("erratum").is_not_null()
-    rows = rows.join(fits.drop("entry"), "row", "left", maintain_order="left")
+
+def apply_errata_to_updates(
+    rows: pl.DataFrame, rules: Rules, sieve: Sieve
+) -> tuple[pl.DataFrame, list[str]]:
+    """Apply the other errata, once every row of a comparison bears its update's names.
+
+    The merging is over by then, so no repeat can take the place of what they leave out.
+    """
+    errata = [e for e in rules.errata if e.scope != "rows"]
+    if not errata:
+        return rows, []
+    names = rows.with_columns(
+        *(pl.concat_list(arm).alias(aliases) for arm, aliases in zip(ARMS, _ALIASES, strict=True)),
+        source_endpoint="endpoint_key",
+    )
+    fits = _first_fits(names, errata, len(errata))
+    earlier = pl.col("earlier_answer")
+    rows = _overrule(rows, fits, sieve).with_columns(
+        pl.when(earlier != pl.col("answer")).then(earlier)
+    )
+    return with_pair(rows), _idle(errata, fits)
+
+
+def _overrule(rows: pl.DataFrame, fits: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
+    overruled = pl.col("entry").is_not_null()
+    rows = rows.with_row_index("row").join(fits, "row", "left", maintain_order="left")
     reason = (
         pl.when(overruled, pl.col("given_answer").is_null())
-        .then(pl.format("erratum: {}", "erratum"))
+        .then(pl.format("erratum: {}", "given_reason"))
         .when("ambiguous")
         .then(pl.lit(AMBIGUOUS))
     )
@@ -35,28 +68,27 @@ def apply_errata(
         pl.when(~changed.fill_null(False)).then(pl.col("no_difference_kind", "trend_answer")),
         answer=pl.coalesce("given_answer", "answer"),
         rule=pl.when(overruled).then(pl.lit("erratum")).otherwise("rule"),
+        erratum=pl.coalesce("given_reason", "erratum"),
+        erratum_basis=pl.when(overruled).then("given_basis").otherwise("erratum_basis"),
     )
-    return rows.drop(
-        "row", "given_answer", "ambiguous", "regimen_aliases", "comparator_aliases"
-    ), notes
+    return rows.drop(fits.columns)
 
 
-def _first_fits(rows: pl.DataFrame, errata: Sequence[Erratum]) -> pl.DataFrame:
-    """For each row that some erratum fits, the first such `entry` and what it says of the row."""
+def _first_fits(rows: pl.DataFrame, errata: Sequence[Erratum], own: int) -> pl.DataFrame:
+    """For each row that some erratum fits, the first such `entry` and what it says of the row.
+
+    The first `own` errata are the user's.
+    """
     entries = pl.DataFrame(
-        [(*(getattr(e, field) for field in _FIELDS), _reason(e)) for e in errata],
-        dict.fromkeys([*(f"given_{field}" for field in _FIELDS), "erratum"], pl.String),
+        [(*attrgetter(*_FIELDS)(e), _reason(e, n < own)) for n, e in enumerate(errata)],
+        {f"given_{field}": pl.String for field in (*_FIELDS, "reason")},
         orient="row",
     ).with_columns(pl.all().str.strip_chars())
-    candidates = rows.join(
-        entries.with_row_index("entry"),
+    unnamed = pl.when(given_scope="endpoint").then(pl.lit(UNDETERMINED))
+    candidates = rows.with_row_index("row").join(
+        entries.with_row_index("entry").with_columns(pl.col("given_endpoint").fill_null(unnamed)),
         left_on=pl.col("study").str.to_lowercase(),
         right_on=pl.col("given_study").str.to_lowercase(),
-    ).with_columns(
-        pl.concat_list(pl.col(f"{arm}_aliases").fill_null([]), arm, f"source_{arm}").alias(
-            f"{arm}_aliases"
-        )
-        for arm in ARMS
     )
 
     def fits(field: str, *columns: str) -> pl.Expr:
@@ -70,10 +102,15 @@ def _first_fits(rows: pl.DataFrame, errata: Sequence[Erratum]) -> pl.DataFrame:
     same_way = pl.when(by_case).then(_names(*ARMS, exact=True)).otherwise(forward)
     answer = pl.col("given_answer")
     return (
-        candidates.with_columns(forward=_names(*ARMS), mirrored=_names(*ARMS[::-1]))
+        candidates.with_columns(
+            pl.col("biomarker").fill_null("none"),
+            forward=_names(*ARMS),
+            mirrored=_names(*ARMS[::-1]),
+        )
         .filter(
             forward | mirrored,
             fits("condition", "disease"),
+            fits("biomarker", "biomarker"),
             fits("context", "context"),
             fits("endpoint", "endpoint", "source_endpoint"),
         )
@@ -82,8 +119,8 @@ def _first_fits(rows: pl.DataFrame, errata: Sequence[Erratum]) -> pl.DataFrame:
         .select(
             "row",
             "entry",
-            "erratum",
-            erratum_basis="given_basis",
+            "given_reason",
+            "given_basis",
             given_answer=pl.when(same_way).then(answer).otherwise(inverse(answer)),
             ambiguous=forward & mirrored & ~by_case & (answer != NO_DIFFERENCE),
         )
@@ -103,12 +140,18 @@ def _names(first: str, second: str, exact: bool = False) -> pl.Expr:
     return names("regimen", first) & names("comparator", second)
 
 
-def _reason(erratum: Erratum) -> str:
-    return erratum.reason + (RECALLED if erratum.basis == "recall" else "")
+def _reason(erratum: Erratum, is_own: bool) -> str:
+    if erratum.basis != "recall":
+        return erratum.reason
+    whose = "" if is_own else "a model's "
+    return f"{erratum.reason} (from {whose}recall, not checked against the paper)"
 
 
-def _unmatched(erratum: Erratum) -> str:
-    return (
+def _idle(errata: Sequence[Erratum], fits: pl.DataFrame) -> list[str]:
+    applied = set(fits["entry"])
+    return [
         f"The erratum for {erratum.study} ({erratum.reason}) matches no row, or only rows that an "
         "earlier one takes. Check its spelling and place; HemOnc may also have renamed the row."
-    )
+        for entry, erratum in enumerate(errata)
+        if entry not in applied
+    ]

@@ -1,0 +1,89 @@
+"""What an erratum does, and what the built-in ones do to the whole table."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import part, reasons, row, verdicts
+
+from medkit_build import MedkitError
+from medkit_build.rules.model import load_rules
+
+PAIR = {"regimen": "Betanib", "comparator": "Alphamab"}
+BYSTANDER = row(study="Z", regimen="Y1", comparator="Y2")
+UNTOUCHED = ("Y1", "superior", "Y2", "OS")
+# One comparison, with a mirror row, a second context and a lesser endpoint.
+FILED_OFTEN = (
+    row(),
+    row(**PAIR, efficacy="Shorter OS"),
+    row(context="Adjuvant therapy after surgery"),
+    row(endpoint="PFS", efficacy="Longer PFS"),
+    BYSTANDER,
+)
+
+
+def rule_file(**erratum):
+    entries = {"study": "S1", "reason": "checked"} | erratum
+    lines = (f"{key} = {json.dumps(value)}" for key, value in entries.items())
+    Path("mine.toml").write_text("\n".join(['extends = "corrected"', "[[errata]]", *lines]))
+    return "mine.toml"
+
+
+@pytest.mark.parametrize(
+    ("erratum", "left"),
+    [
+        ({"scope": "comparison", "drop": True}, []),
+        ({"scope": "endpoint", "endpoint": "OS", "drop": True}, [("superior", "PFS")]),
+        ({"scope": "endpoint", "endpoint": "OS", "answer": "superior"}, [("inferior", "OS")]),
+    ],
+)
+def test_an_updates_names_reach_every_row_behind_it(build_rows, caplog, erratum, left):
+    (shown,) = part(build_rows(*FILED_OFTEN, rules="corrected"), "updates").filter(study="S1")[
+        "context"
+    ]
+    build = build_rows(*FILED_OFTEN, rules=rule_file(**PAIR, context=shown, **erratum))
+    expected = [("Alphamab", answer, "Betanib", endpoint) for answer, endpoint in left]
+    assert verdicts(build) == [*expected, UNTOUCHED]
+    assert "matches no row" not in caplog.text
+
+
+def test_without_a_scope_it_takes_only_the_rows_that_it_names(build_rows):
+    rules = rule_file(context="Adjuvant therapy after surgery", drop=True, basis="recall")
+    build = build_rows(*FILED_OFTEN, rules=rules)
+    assert verdicts(build) == [("Alphamab", "superior", "Betanib", "OS"), UNTOUCHED]
+    assert reasons(build)[3] == "erratum: checked (from recall, not checked against the paper)"
+
+
+def test_the_scope_of_an_endpoint_without_a_name_is_that_endpoint(build_rows):
+    unnamed = row(endpoint="", efficacy="Did not meet primary endpoint")
+    lesser = row(endpoint_type="Secondary")
+    build = build_rows(unnamed, lesser, rules=rule_file(**PAIR, scope="endpoint", drop=True))
+    assert verdicts(build) == [("Alphamab", "superior", "Betanib", "OS")]
+
+
+@pytest.mark.parametrize(("biomarker", "left"), [("none", "BRAF-mutated"), ("braf-mutated", None)])
+def test_a_biomarker_narrows_it(build_rows, biomarker, left):
+    rows = row(), row(biomarker="BRAF-mutated", endpoint="PFS", efficacy="Longer PFS")
+    rules = rule_file(**PAIR, scope="comparison", biomarker=biomarker, drop=True)
+    assert part(build_rows(*rows, rules=rules), "updates")["biomarker"].to_list() == [left]
+
+
+def test_one_that_fits_no_update_is_named(build_rows, caplog):
+    build_rows(BYSTANDER, rules=rule_file(**PAIR, scope="comparison", drop=True))
+    assert "S1 (checked) matches no row" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("erratum", "named"),
+    [
+        ({}, "just one of"),
+        ({"drop": True, "members": ["A", "B"]}, "just one of"),
+        ({"members": ["A"]}, "two or more"),
+        ({"members": ["A", "B"], "endpoint": "OS"}, "nothing can narrow"),
+        ({"drop": True, "scope": "comparison"}, "needs `regimen` and `comparator`"),
+        ({"drop": True, "scope": "comparison", "endpoint": "OS", **PAIR}, "takes no `endpoint`"),
+    ],
+)
+def test_one_that_cannot_be_meant_is_refused(erratum, named):
+    with pytest.raises(MedkitError, match=named):
+        load_rules(rule_file(**erratum))
