@@ -66,6 +66,14 @@ SAME = {
     "header case": rows(lambda t: [[f" {name.upper()} " for name in t[0]], *t[1:]]),
     "empty rows": rows(lambda t: [*t[:3], [], [""] * len(t[0]), ["  "], *t[3:], []]),
     "trailing comma": rows(lambda t: [t[0], *([*record, ""] for record in t[1:])]),
+    "header alone has a trailing comma": rows(lambda t: [[*t[0], ""], *t[1:]]),
+    "notes under no name": rows(lambda t: [[*t[0], ""], *([*r, "note"] for r in t[1:])]),
+    "mixed line ends": raw(lambda data: data.replace(b"\n", b"\r\n", 5)),
+    "a column twice": rows(lambda table: [[*record, record[0]] for record in table]),
+    "bad bytes in an unused column": lambda path: (
+        rows(lambda table: [[*record, "<bad>"] for record in table])(path),
+        raw(lambda data: data.replace(b"<bad>", b"caf\xe9 \x96"))(path),
+    ),
     "header on two lines": rows(lambda t: [["my\nnote", *t[0]], *(["x", *r] for r in t[1:])]),
     "comma in a name": lambda path: write_rows(
         path, [[*record, "notes, mine"] for record in read_rows(path)], delimiter=";"
@@ -92,7 +100,7 @@ NO_PMIDS = pl.Series([], dtype=pl.Int64)
 def everything(folder):
     files = find_files(folder)
     return [
-        frame.rows()
+        frame.rows() if isinstance(frame, pl.DataFrame) else frame
         for frame in (
             *vars(read_tables(files)).values(),
             read_documents(files["documents"], NO_PMIDS),
@@ -145,15 +153,23 @@ def test_doubtful_references_name_their_cause(build_rows, pmid, days, message):
         (raw(lambda data: data + b'S2,"Melan'), "record 2.*cut off"),
         (
             raw(lambda data: data + b"S2,Melanoma,Adjuvant therapy"),
-            "results.csv, record 2: 3 fields",
+            "results.csv, record 2: it has fewer fields",
         ),
         (rows(lambda table: [table[0], ["1", *table[1]]]), "row.names = FALSE"),
         (
             raw(lambda data: data.replace(b"Alphamab", b"A,B").replace(b",\n", b",x\n")),
-            "record 1: 20 fields",
+            "record 1: it has more fields",
         ),
         (raw(lambda data: data.replace(b"S1", b"2.00E+07")), "spreadsheet"),
         (raw(lambda data: data.replace(b"Alphamab", b"A" * 20_000)), "over the limit"),
+        (
+            raw(lambda data: data.replace(b"Alphamab", "Panitumumáb".encode("cp1252"))),
+            "results.csv, record 1: regimen has bytes that are not UTF-8",
+        ),
+        (
+            rows(lambda table: [[*table[0], "Efficacy"], [*table[1], "Shorter OS"]]),
+            r"columns for efficacy differ: efficacy \(column 6\), Efficacy \(column 20\)",
+        ),
         (rows(lambda table: table[:1]), "no rows"),
     ],
 )
@@ -164,11 +180,93 @@ def test_damaged_results_name_their_cause(tmp_path, damage, message):
         build_release(folder)
 
 
-def test_a_stray_byte_is_reported_and_numbers_stay_text(tmp_path, caplog):
-    folder = make_snapshot(tmp_path / "in", [row(study="007")])
-    raw(lambda data: data.replace(b"Alphamab", b"Alph\xe4mab"))(folder / "study_results.csv")
-    assert part(build_release(folder), "updates")["study"].item() == "007"
-    assert "record 1: regimen has bytes that are not UTF-8" in caplog.text
+def test_a_study_that_looks_like_a_number_stays_text(build_rows):
+    assert part(build_rows(row(study="007")), "updates")["study"].item() == "007"
+
+
+@pytest.mark.parametrize(
+    "cell", [b"A" * 6_000_000, b'"' + b"A line.\n" * 1_500_000 + b'"'], ids=["line", "lines"]
+)
+def test_a_packed_table_with_a_huge_cell_is_refused(tmp_path, cell):
+    folder = make_snapshot(tmp_path / "in", [row()], documents=False)
+    (folder / "docs.csv.gz").write_bytes(gzip.compress(b"pmid,doc\n1001," + cell + b"\n", 1))
+    with pytest.raises(MedkitError, match=r"docs.csv.gz, record 1: .*(over the limit|quotes)"):
+        build_release(folder)
+
+
+@pytest.mark.parametrize("other", ["ref.table.csv", "refs.tsv", "Tables/refs.csv"])
+def test_two_files_for_one_table_must_agree(tmp_path, other):
+    folder = make_snapshot(tmp_path / "in", [row()])
+    (folder / "Tables").mkdir()
+    header, record = read_rows(folder / "refs.csv")
+    write_rows(folder / other, [header, record], delimiter="\t")
+    assert part(build_release(folder), "medkit").height == 1
+    write_rows(folder / other, [header, [*record[:-1], "1999-01-01"]], delimiter="\t")
+    with pytest.raises(MedkitError, match=f"files for references differ.*{other}"):
+        build_release(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "key", "unused"),
+    [
+        ("efficacy", ("efficacy_raw", "efficacy_std"), "Longer OS", "Similar OS"),
+        ("stage", ("stage_raw", "stage_std"), "Early", "Late"),
+        ("docs", ("pmid", "doc"), 1001, 5),
+    ],
+)
+def test_a_key_that_is_used_has_one_value(tmp_path, name, header, key, unused):
+    folder = make_snapshot(tmp_path / "in", [row()], stages=[("S1", "Melanoma", "Early")])
+    entries = [header, (key, "Superior"), (key, "Superior"), (unused, "One"), (unused, "Other")]
+    write_rows(folder / f"{name}.csv", entries)
+    assert part(build_release(folder, rules="paper"), "medkit").height == 1
+    write_rows(folder / f"{name}.csv", [*entries, (key, "Inferior")])
+    with pytest.raises(MedkitError, match=f"{name}.csv has several entries for .*{key}"):
+        build_release(folder, rules="paper")
+
+
+@pytest.mark.parametrize(
+    ("estimate", "figure", "expected"),
+    [
+        ("0.64", "1,095", 1095),
+        ("0.64", "1.095", 1.095),
+        ("0.64", "18,4", 18.4),
+        ("0,64", "1,095", 1.095),
+        ("0,645", "1,095", 1.095),
+        ("0,64", "1.095", None),
+        ("", "1,095", None),
+    ],
+)
+def test_a_tables_other_numbers_decide_on_thousands(tmp_path, estimate, figure, expected):
+    result = row(estimate=estimate, **{"metric.num.this.arm": figure})
+    files = find_files(make_snapshot(tmp_path / "in", [result]))
+    if expected:
+        assert read_tables(files).results["regimen_figure"].item() == expected
+    else:
+        with pytest.raises(MedkitError, match=r"record 1: .*decimals and with thousands"):
+            read_tables(files)
+
+
+def test_a_study_that_is_merged_over_its_papers_keeps_them_all(tmp_path):
+    papers = [("S1", "Melanoma", 2, "2004-01-01"), ("", "", 1, "2001-01-01")]
+    folder = make_snapshot(tmp_path / "in", [row()], papers)
+    with pytest.raises(MedkitError, match=r"refs.csv, record 2: study is empty.*merged"):
+        build_release(folder)
+    (folder / "refs.csv").unlink()
+    with xlsxwriter.Workbook(folder / "refs.xlsx", {"default_date_format": "d/m/yy"}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.merge_range("B2:E2", "References")
+        sheet.write_row("B3", ["study", "condition", "pmid", "pub.date"])
+        sheet.merge_range("B4:B5", "S1")
+        sheet.merge_range("C4:C5", "Melanoma")
+        sheet.write_row("D4", [2, datetime.date(2004, 1, 1)])
+        sheet.write_row("D5", [1, datetime.date(2001, 1, 1)])
+    table = part(build_release(folder), "medkit")
+    assert table.select("pmids", "date").rows() == [("1;2", "2001-01-01")]
+
+
+def test_reading_leaves_the_process_settings_alone():
+    everything(SAMPLE)
+    assert csv.field_size_limit() == 131072
 
 
 def test_a_huge_table_is_refused(monkeypatch):
@@ -192,9 +290,10 @@ def test_a_release_with_a_bad_label_is_refused(sample, tmp_path):
         read_release(path)
 
 
-def test_a_retyped_name_is_reported(build_rows, caplog):
-    build_rows(row(), stages=[("s1", "Melanoma.", "Early")])
-    assert "indications.csv: 's1', 'Melanoma.' is not joined to the results' 'S1'" in caplog.text
+@pytest.mark.parametrize("names", [("s1", "Melanoma."), ("S1", "Mélanoma"), ("Ś1", "Melanoma")])
+def test_a_retyped_name_is_reported(build_rows, caplog, names):
+    build_rows(row(), stages=[(*names, "Early")])
+    assert "indications.csv: {!r}, {!r} is not joined".format(*names) in caplog.text
 
 
 def test_dataverses_tab_files_have_escapes(tmp_path):
@@ -207,18 +306,24 @@ def test_dataverses_tab_files_have_escapes(tmp_path):
     assert name in part(build_release(folder), "medkit").select("regimen", "comparator").row(0)
 
 
-def test_a_workbooks_longest_fitting_sheet_is_read(tmp_path, caplog):
+def test_a_workbooks_fitting_sheets_must_agree(tmp_path):
     folder = make_snapshot(
         tmp_path / "in", [row(study=f"S{n}", comparator=f"B{n}") for n in range(5)]
     )
     results = pl.read_csv(folder / "study_results.csv", infer_schema=False)
     (folder / "study_results.csv").unlink()
-    with xlsxwriter.Workbook(folder / "study_results.xlsx") as workbook:
-        pl.DataFrame({"note": ["x"] * 9}).write_excel(workbook, "About")
-        results.head(2).write_excel(workbook, "Example")
-        results.write_excel(workbook, "Data")
+
+    def save(other):
+        with xlsxwriter.Workbook(folder / "study_results.xlsx") as workbook:
+            pl.DataFrame({"note": ["x"] * 9}).write_excel(workbook, "About")
+            other.write_excel(workbook, "Other")
+            results.write_excel(workbook, "Data")
+
+    save(results)
     assert part(build_release(folder), "medkit").height == 5
-    assert "several sheets (Example, Data)" in caplog.text
+    save(results.head(2))
+    with pytest.raises(MedkitError, match=r"sheets .* differ: Other, Data"):
+        build_release(folder)
 
 
 def test_a_release_reads_the_same_in_other_formats(build_rows):

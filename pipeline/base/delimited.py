@@ -1,113 +1,128 @@
-"""Delimited text, read record by record with Python's csv. Polars would fill a short record."""
+"""Delimited text. DuckDB reads the records, since polars would fill a short one."""
 
-import codecs
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
+import duckdb
 import polars as pl
 
 from .errors import MedkitError
-from .header import MAX_TITLE_LINES, Columns
-from .progress import log
+from .header import MAX_TITLE_LINES, Columns, Header
 
 SEPARATORS = ",;\t|"
-END_OF_FILE = "\x1a"  # as some Windows programs still mark it
 MAX_HEADER_CHARACTERS = 20_000
-# Only this many records are Python strings at a time.
-RECORDS_AT_A_TIME = 500
+MAX_RECORD_BYTES = 4 * 2**20
+# Some Windows programs still end a file with this character.
+END_OF_FILE = "\x1a"
 # Dataverse's .tab files escape with a backslash. Each escape becomes the same in plain CSV.
 _TAB_ESCAPES = {r"\"": '""', r"\\": "\\", r"\t": "\t", r"\r\n": "\n", r"\n": "\n", r"\r": "\n"}
 _TAB_ESCAPES |= {"\\\t": "\t", "\\\n": "\n"}
 _TAB_ESCAPE = re.compile("|".join(map(re.escape, _TAB_ESCAPES)))
-# A byte that is not UTF-8 becomes a character that no text may hold, unlike U+FFFD.
-MARK_BAD_BYTES, _BAD_BYTE = "medkit-mark", "\ufdd0"
-codecs.register_error(MARK_BAD_BYTES, lambda error: (_BAD_BYTE, error.end))
+_UNEVEN = "than the header. Check its quotes and separators"
+# What each of DuckDB's faults means to a user.
+_FAULTS = {
+    "INVALID ENCODING": "{column} has bytes that are not UTF-8. Save the file as UTF-8",
+    "MISSING COLUMNS": f"it has fewer fields {_UNEVEN}, and that the file is not cut off",
+    "TOO MANY COLUMNS": f"it has more fields {_UNEVEN}",
+    "LINE SIZE OVER MAXIMUM": f"it is over the limit of {MAX_RECORD_BYTES >> 20} MiB. Check its quotes",
+}
+_BAD_QUOTES = "its quotes do not pair up. Check them, and that the file is not cut off"
 
 
-def read_delimited(path: Path, file: TextIO, columns: Columns) -> pl.DataFrame:
-    csv.field_size_limit(2**31 - 1)
+def read_delimited(path: Path, file: TextIO, columns: Columns) -> tuple[Header, pl.DataFrame]:
+    """`file` is open as text that keeps its bytes, and has line feeds for all line ends."""
     opening = [file.readline(MAX_HEADER_CHARACTERS) for _ in range(MAX_TITLE_LINES)]
-    candidates = [_record_at(opening, number) for number in range(len(opening))]
-    chosen, positions = columns.locate(path, [record for record, _, _ in candidates])
-    header, dialect, header_end = candidates[chosen]
+    header = columns.locate(path, (_record_at(opening, n)[0] for n in range(len(opening))))
+    _, dialect, lines = _record_at(opening, header.row)
+    _refuse_row_names(path, header, next(csv.reader(opening[lines : lines + 1], dialect), []))
     file.seek(0)
-    lines: Iterable[str] = islice(file, header_end, None)
-    if path.name.lower().removesuffix(".gz").endswith(".tab"):
-        lines = (_TAB_ESCAPE.sub(lambda escape: _TAB_ESCAPES[escape[0]], line) for line in lines)
-    records = _whole_records(path, csv.reader(lines, strict=True, **dialect), header)
-    parts = [pl.DataFrame(schema=dict.fromkeys(positions, pl.String))]
-    while some := list(islice(records, RECORDS_AT_A_TIME)):
-        cells = {name: [record[at] for record in some] for name, at in positions.items()}
-        parts.append(pl.DataFrame(cells, schema=parts[0].schema))
-    return _with_bad_bytes_reported(path, pl.concat(parts, rechunk=True))
+    for _ in range(lines):
+        file.readline()
+    with tempfile.TemporaryDirectory() as scratch:
+        records = Path(scratch, "records.csv")
+        with records.open("w", encoding="utf-8", errors=file.errors, newline="") as copy:
+            copy.writelines(_plain_csv(path, file))
+        # Empty fields beyond the header's last name may come and go.
+        named = max(number for number, name in enumerate(header.cells, 1) if name.strip())
+        for width in sorted({named, len(header.cells)}):
+            table, fault = _read_records(records, header, dialect.delimiter, width)
+            if not fault:
+                break
+        else:
+            raise MedkitError(f"{path}, {fault}.")
+    if dialect.skipinitialspace:
+        table = table.select(pl.all().str.strip_prefix(" "))
+    return header, table
 
 
-def _record_at(lines: list[str], number: int) -> tuple[list[str], dict[str, Any], int]:
+def _record_at(lines: list[str], number: int) -> tuple[list[str], csv.Dialect, int]:
     """The record that holds a line, in that line's dialect; the dialect; and the record's end."""
-    sniffer = csv.Sniffer()
+    sniffer, dialect = csv.Sniffer(), csv.excel()
     # It would take a comma within one name over the semicolons between all of them.
     sniffer.preferred = sorted(SEPARATORS, key=lines[number].count, reverse=True)
     try:
         sniffed = sniffer.sniff(lines[number], SEPARATORS)
-    except csv.Error:  # A title or an empty line has no dialect.
-        sniffed = csv.excel
-    # A header cannot show how the records quote, so only its separator is trusted.
-    dialect: dict[str, Any] = {
-        "delimiter": sniffed.delimiter,
-        "skipinitialspace": sniffed.skipinitialspace,
-    }
-    reader = csv.reader(lines, **dialect)
-    record = next((record for record in reader if reader.line_num > number), [])
-    return record, dialect, reader.line_num
-
-
-def _whole_records(
-    path: Path, records: Iterator[list[str]], header: list[str]
-) -> Iterator[list[str]]:
-    """The records that are not blank. One that does not fit the header is refused."""
-    named = max(position for position, name in enumerate(header, 1) if name.strip())
-    number = 1
-    try:
-        for record in records:
-            if not any(map(str.strip, record)) or record == [END_OF_FILE]:
-                continue
-            if len(record) != len(header):
-                _require_only_padding(record, header, named, number)
-            yield record
-            number += 1
-    except csv.Error as error:
-        raise MedkitError(
-            f"{path}, record {number}: {error}. Check its quotes and separators, and that the "
-            "file is not cut off."
-        ) from error
-
-
-def _require_only_padding(record: list[str], header: list[str], named: int, number: int) -> None:
-    """Empty fields beyond the header's last name may come and go."""
-    counts = f"{len(record)} fields under a header of {len(header)}"
-    if len(record) == len(header) + 1 and header[0].strip() and record[0] == str(number) == "1":
-        raise csv.Error(
-            f"{counts}, as when R's write.table adds row names. Write it with row.names = FALSE"
+        # A header cannot show how the records quote, so only its separator is trusted.
+        dialect.delimiter, dialect.skipinitialspace = sniffed.delimiter, sniffed.skipinitialspace
+        reader = csv.reader(lines, dialect)
+        return (
+            next(record for record in reader if reader.line_num > number),
+            dialect,
+            reader.line_num,
         )
-    if len(record) < named or any(map(str.strip, record[len(header) :])):
-        raise csv.Error(counts)
+    except csv.Error:  # A title or an empty line has no dialect.
+        return [lines[number].strip()], dialect, number + 1
 
 
-def _with_bad_bytes_reported(path: Path, table: pl.DataFrame) -> pl.DataFrame:
-    for column in table.get_columns():
-        damaged = column.str.contains(_BAD_BYTE, literal=True).arg_true()
-        if len(damaged):
-            log.warning(
-                "%s, record %d: %s has bytes that are not UTF-8 (%d such cells), now shown as "
-                "U+FFFD. Save the file as UTF-8 to keep its letters.",
-                path,
-                damaged[0] + 1,
-                column.name,
-                len(damaged),
-            )
-            table = table.with_columns(column.str.replace_all(_BAD_BYTE, "\ufffd"))
-    return table
+def _refuse_row_names(path: Path, header: Header, first: list[str]) -> None:
+    """They shift every cell, and no record shows it where the last column is empty."""
+    if len(first) == len(header.cells) + 1 and first[0] == "1" and header.cells[0].strip():
+        raise MedkitError(
+            f"{path}, record 1: it has one field more than the header, as when R's write.table "
+            "adds row names. Write it with row.names = FALSE."
+        )
+
+
+def _plain_csv(path: Path, file: TextIO) -> Iterator[str]:
+    has_escapes = path.name.lower().removesuffix(".gz").endswith(".tab")
+    while text := file.read(2**18) + file.readline(MAX_RECORD_BYTES):
+        yield _TAB_ESCAPE.sub(lambda escape: _TAB_ESCAPES[escape[0]], text) if has_escapes else text
+        if len(text) > MAX_RECORD_BYTES and "\n" not in text[-MAX_RECORD_BYTES:]:
+            return  # This much is enough for the record to be refused.
+
+
+def _read_records(
+    path: Path, header: Header, separator: str, width: int
+) -> tuple[pl.DataFrame, str | None]:
+    """The wanted columns, and the first fault. A bad byte in another column is never looked at."""
+    with duckdb.connect(config={"threads": 1}) as database:
+        relation = database.read_csv(
+            str(path),
+            columns={str(position): "varchar" for position in range(width)},
+            auto_detect=False,
+            header=False,
+            sep=separator,
+            quotechar='"',
+            escapechar='"',
+            na_values=["", " "],
+            max_line_size=str(MAX_RECORD_BYTES),
+            buffer_size=2 * MAX_RECORD_BYTES,
+            store_rejects=True,
+        )
+        table = pl.DataFrame(relation.select(*(f'"{position}"' for position in header.wanted)))
+        # A row of nothing but separators is empty, however many it has.
+        fault = database.execute(
+            "select line, column_name, error_type from reject_errors "
+            "where error_type = 'LINE SIZE OVER MAXIMUM' or trim(csv_line, ?) != '' "
+            "order by all limit 1",
+            [f' \t\n"{separator}{END_OF_FILE}'],
+        ).fetchone()
+    if fault is None:
+        return table, None
+    record, position, kind = fault
+    column = header.cells[int(position)] if position else ""
+    return table, f"record {record}: {_FAULTS.get(kind, _BAD_QUOTES).format(column=column)}"

@@ -2,15 +2,13 @@
 
 import gzip
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
-import polars.selectors as cs
 
-from .delimited import MARK_BAD_BYTES, read_delimited
 from .errors import MedkitError
-from .header import MAX_TITLE_LINES, Columns
-from .progress import log
+from .header import Columns, Header
 
 MAX_TABLE_BYTES = 2 * 2**30
 RECORD = "source_row"
@@ -22,84 +20,75 @@ def read_table(path: Path, columns: Columns) -> pl.DataFrame:
     """Read the wanted columns that the file has, with `source_row` counting records from 1."""
     if not path.is_file():
         raise MedkitError(f"{path} does not exist, or is not a file. Check the path.")
-    readers = {".parquet": _read_parquet, ".jsonl": _read_json_lines, ".xlsx": _read_workbook}
-    reader = readers.get(Path(path.name.lower().removesuffix(".gz")).suffix, _read_text)
+    require_size(path)
     try:
-        if _size(path) > MAX_TABLE_BYTES:
-            raise MedkitError(
-                f"{path} is larger than the limit of {MAX_TABLE_BYTES >> 30} GiB for one table. "
-                "Check that it is the right file."
-            )
-        table = reader(path, columns)
+        return _read(path, columns).with_row_index(RECORD, 1).cast({RECORD: pl.Int64})
     except _DAMAGE + _BAD_PACKING as error:
-        raise _unreadable(path, error) from error
-    table = table.with_columns(pl.when(pl.all() != "").then(pl.all()))
-    return table.with_row_index(RECORD, 1).cast({RECORD: pl.Int64})
+        cause = str(error).partition("\n")[0]
+        raise MedkitError(
+            f"{path} cannot be read as a table: {cause}. Export or download it again."
+        ) from error
 
 
-def _is_packed(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def _size(path: Path) -> int:
-    if not _is_packed(path):
-        return path.stat().st_size
-    with gzip.open(path) as file:
-        return file.seek(MAX_TABLE_BYTES + 1)  # It stops at the end of the unpacked text.
-
-
-def _unreadable(path: Path, error: BaseException) -> MedkitError:
-    cause = str(error).partition("\n")[0]
-    return MedkitError(f"{path} cannot be read as a table: {cause}. Export or download it again.")
-
-
-def _read_text(path: Path, columns: Columns) -> pl.DataFrame:
-    opener = gzip.open if _is_packed(path) else open
-    with opener(path, "rt", encoding="utf-8-sig", errors=MARK_BAD_BYTES) as file:
-        return read_delimited(path, file, columns)
-
-
-def _read_parquet(path: Path, columns: Columns) -> pl.DataFrame:
-    table = pl.read_parquet(path, glob=False)
-    return _pick(table, columns.locate(path, [table.columns])[1])
-
-
-def _read_json_lines(path: Path, columns: Columns) -> pl.DataFrame:
-    with path.open("rb") as file:
-        table = pl.read_ndjson(file, infer_schema_length=None)
-    return _pick(table, columns.locate(path, [table.columns])[1])
-
-
-def _read_workbook(path: Path, columns: Columns) -> pl.DataFrame:
-    import fastexcel
-
-    try:
-        workbook = fastexcel.read_excel(path)
-        sheets = {
-            name: workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
-            for name in workbook.sheet_names
-        }
-    except fastexcel.FastExcelError as error:
-        raise _unreadable(path, error) from error
-    tops = {name: sheet.head(MAX_TITLE_LINES).rows() for name, sheet in sheets.items()}
-    fitting = [name for name, rows in tops.items() if not all(map(columns.absent_from, rows))]
-    chosen = max(fitting or sheets, key=lambda name: (sheets[name].height, name))
-    if len(fitting) > 1:
-        log.warning(
-            "%s has the table's columns in several sheets (%s). Reading the longest, %s.",
-            path,
-            ", ".join(fitting),
-            chosen,
+def require_size(path: Path, size: int | None = None) -> None:
+    if (size or path.stat().st_size) > MAX_TABLE_BYTES:
+        raise MedkitError(
+            f"{path} is larger than the limit of {MAX_TABLE_BYTES >> 30} GiB for one table. "
+            "Check that it is the right file."
         )
-    header, positions = columns.locate(path, tops[chosen])
-    return _pick(sheets[chosen].slice(header + 1), positions)
 
 
-def _pick(table: pl.DataFrame, positions: dict[str, int]) -> pl.DataFrame:
-    """The wanted columns of the rows that are not blank, as text with the line ends of a text file."""
-    filled = pl.any_horizontal(cs.string().str.contains(r"\S"), (~cs.string()).is_not_null())
-    wanted = (pl.nth(position).cast(pl.String).alias(name) for name, position in positions.items())
-    table = table.filter(filled).select(wanted).rechunk()
+def the_same(what: str, readings: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """The table that all of several sources hold. Where they differ, none is guessed."""
+    first, *others = readings.values()
+    if not all(first.equals(other) for other in others):
+        raise MedkitError(f"{what} differ: {', '.join(readings)}. Keep only the right one.")
+    return first
+
+
+def _read(path: Path, columns: Columns) -> pl.DataFrame:
+    packed = path.suffix.lower() == ".gz"
+    if packed:
+        with gzip.open(path) as file:
+            require_size(path, file.seek(MAX_TABLE_BYTES + 1))  # It stops at the text's end.
+    kind = Path(path.stem if packed else path).suffix.lower()
+    if kind == ".xlsx":
+        from .workbook import read_sheets
+
+        sheets = {name: _named(path, *sheet) for name, sheet in read_sheets(path, columns).items()}
+        return the_same(f"{path}: the sheets with the table's columns", sheets)
+    if kind in (".parquet", ".jsonl"):
+        with path.open("rb") as content:
+            is_json = kind == ".jsonl"
+            table = (
+                pl.read_ndjson(content, infer_schema_length=None)
+                if is_json
+                else pl.read_parquet(content)
+            )
+        header = columns.locate(path, [table.columns])
+        return _named(path, header, table.select(pl.nth(*header.wanted).cast(pl.String)))
+
+    from .delimited import read_delimited  # It imports DuckDB, which scoring never needs.
+
+    opener = gzip.open if packed else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as text:
+        return _named(path, *read_delimited(path, text, columns))
+
+
+def _named(path: Path, header: Header, table: pl.DataFrame) -> pl.DataFrame:
+    """The records that are not blank, under the wanted names and with the line ends of a text file."""
     # Replacing copies a column, so it sees only those that need it.
     returns = [column.name for column in table if column.str.contains("\r", literal=True).any()]
-    return table.with_columns(pl.col(returns).str.replace_all("\r\n?", "\n"))
+    table = (
+        table.filter(pl.any_horizontal(pl.all().str.contains(r"\S")))
+        .with_columns(pl.col(returns).str.replace_all("\r\n?", "\n"))
+        .with_columns(pl.when(pl.all() != "").then(pl.all()))
+    )
+    readings: dict[str, dict[str, pl.DataFrame]] = {}
+    for (position, name), column in zip(header.wanted.items(), table.rechunk(), strict=True):
+        place = f"{header.cells[position]} (column {position + 1})"
+        readings.setdefault(name, {})[place] = column.to_frame(name)
+    return pl.DataFrame(
+        the_same(f"{path}: the columns for {name}", columns).to_series()
+        for name, columns in readings.items()
+    )

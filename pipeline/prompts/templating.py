@@ -14,7 +14,6 @@ from ..base.progress import log
 BUNDLED = Path(str(files("medkit_build.templates")))
 # A build renders no other templates, so it can take no others from a user.
 _BUILD_FOLDERS = ("probes", "card", "report")
-_RUBRIC_OF_VERSION_1_0 = "1b0dca40f719c018df1cede0a6e3356b777ac0e9291834c0d00b7554c045c736"
 PROBE_PARTS = {path.stem for path in BUNDLED.glob("probes/_*.j2")}
 
 
@@ -61,7 +60,7 @@ def _overrides(folder: Path) -> dict[str, str]:
     own = {path.relative_to(folder).as_posix(): sha256(path) for path in paths}
     for name in sorted(own.keys() & (every - bundled)):
         # An unchanged copy loses nothing, and comes with copying the whole bundled folder.
-        if own.pop(name) not in (sha256(BUNDLED / name), _RUBRIC_OF_VERSION_1_0):
+        if own.pop(name) != sha256(BUNDLED / name):
             raise MedkitError(
                 f"{name} is a template of medkit-eval, which a build never uses. "
                 f"Take it out of {folder}."

@@ -1,5 +1,6 @@
 """Turning text cells into dates and ids, however a spreadsheet has spelt them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +15,8 @@ MISSING = ("", "NA", "N/A", "n/a", "<NA>", "#NA", "#N/A", "None", "NULL", "null"
 
 _TIME_OF_DAY = r"(?i)[T ]\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[+-]\d\d:?\d\d)?$"
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y")
+# As in 1,095, whose mark may part decimals or thousands.
+_GROUPED = r"^[1-9]\d{0,2}[.,]\d{3}$"
 _SPREADSHEET_NUMBER = r"^\d([.,]\d+)?[eE]\+\d+$"
 
 
@@ -59,22 +62,38 @@ def read_pmids(
     return table.select(pmid).to_series()
 
 
-def read_numbers(path: Path, table: pl.DataFrame, column: str) -> pl.Series:
-    """HemOnc also writes words in these columns, such as "not reported". They count as missing."""
-    text = pl.col(column)
-    number = text.str.strip_suffix("%").str.replace(",", ".").cast(pl.Float64, strict=False)
-    numbers = table.select(pl.when(number.is_finite()).then(number)).to_series()
-    unread = table.select(RECORD, column).filter(numbers.is_null(), text.str.contains(r"\d"))
-    if unread.height:
-        log.warning(
-            "%s, record %d: %s %r is not a number, and counts as missing (%d such cells).",
-            path,
-            unread[0, RECORD],
-            column,
-            unread[0, column][:80],
-            unread.height,
-        )
-    return numbers
+def read_numbers(path: Path, table: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """The table with these columns as numbers. Its other numbers decide what 1,095 means.
+
+    HemOnc also writes words in these columns, such as "not reported". They count as missing.
+    """
+    cells = table.select(pl.col(columns).str.strip_suffix("%").str.strip_chars())
+    texts = cells.unpivot()["value"].unique()
+    marks = set(texts.filter(~texts.str.contains(_GROUPED)).str.extract(r"^-?\d*([.,])\d+$")) - {
+        None
+    }
+    for column in columns:
+        text = pl.lit(cells[column])
+        grouped_by = pl.when(text.str.contains(_GROUPED)).then(text.str.extract("([.,])"))
+        if marks == {"."}:
+            text = pl.when(grouped_by == ",").then(text.str.replace(",", "")).otherwise(text)
+        else:
+            problem = "reads both with decimals and with thousands. Write numbers as in 1095.5."
+            refuse(path, table, column, grouped_by == ("." if marks == {","} else ","), problem)
+        number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+        numbers = table.select(pl.when(number.is_finite()).then(number)).to_series().alias(column)
+        unread = table.select(RECORD, column).filter(numbers.is_null(), text.str.contains(r"\d"))
+        if unread.height:
+            log.warning(
+                "%s, record %d: %s %r is not a number, and counts as missing (%d such cells).",
+                path,
+                unread[0, RECORD],
+                column,
+                unread[0, column][:80],
+                unread.height,
+            )
+        table = table.with_columns(numbers)
+    return table
 
 
 def read_dates(

@@ -159,14 +159,14 @@ def _choose(entries: list[Entry]) -> dict[str, DataFile]:
     for table, layout in LAYOUTS.items():
         if not layout.needed:
             continue
-        local = next((name for name in layout.names() if name in listed), None)
-        if local is None:
+        found = {name: listed[name] for name in layout.names() if name in listed}
+        if not found:
             raise MedkitError(
                 f"That release has no {table} table.\n  Wanted: {' or '.join(layout.files)}\n"
                 f"  Found: {', '.join(sorted(listed)[:80]) or 'nothing'}\n"
                 "Choose another version, or download and rename the file and pass --snapshot FOLDER."
             )
-        chosen[local] = listed[local]
+        chosen |= found
     return chosen
 
 

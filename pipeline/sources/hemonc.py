@@ -1,5 +1,6 @@
 """A snapshot folder's tables, brought to one layout."""
 
+import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
@@ -11,15 +12,15 @@ import polars as pl
 from ..base.errors import MedkitError
 from ..base.header import Columns
 from ..base.progress import log
-from ..base.tables import RECORD, read_table
+from ..base.tables import RECORD, read_table, require_size, the_same
 from ..schema import UPDATES
 from . import cells
 
-# In order of preference, for a folder that holds one table in two formats.
 SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".csv.gz", ".jsonl")
 # Only a document is long. Anything else this long has swallowed its neighbours.
 MAX_CELL_BYTES = 10_000
 MAX_DOCUMENT_BYTES = 1_000_000
+_ADDED = "date_added"
 _NUMBERS = (
     "estimate",
     "estimate_low",
@@ -58,22 +59,24 @@ class Tables:
     cancer_stages: pl.DataFrame  # study, disease, cancer_stage
     outcome_lookup: pl.DataFrame  # efficacy_raw, efficacy_std
     stage_lookup: pl.DataFrame  # stage_raw, stage_std
+    last_added: datetime.date | None  # when HemOnc last added a result or a reference
 
 
 def find_files(folder: Path) -> dict[str, Path]:
     """Each table's file, in `folder` or in the `Tables` folder of a Dataverse download."""
     places = [place for place in (folder / "Tables", folder) if place.is_dir()]
-    present = {path.name.lower(): path for place in places for path in sorted(place.iterdir())}
+    present = [path for place in places for path in sorted(place.iterdir())]
     found = {}
     for table, layout in LAYOUTS.items():
-        candidates = [present[name] for name in layout.names() if name in present]
-        if candidates:
-            found[table] = candidates[0]
+        paths = [path for name in layout.names() for path in present if path.name.lower() == name]
+        if len(paths) > 1:
+            the_same(f"The files for {table}", {str(p): read_source(table, p) for p in paths})
+        if paths:
+            require_size(paths[0])
+            found[table] = paths[0]
         elif layout.needed:
             wanted = " or ".join(f"{stem}.csv" for stem in layout.files)
             raise MedkitError(f"{folder} has no {table} table. Put HemOnc's {wanted} there.")
-        if len(candidates) > 1:
-            log.warning("Reading %s and ignoring %s.", candidates[0], candidates[1].name)
     return found
 
 
@@ -115,12 +118,15 @@ def _tidy(name: str, values: Mapping[str, str]) -> pl.Expr:
 
 def read_tables(paths: Mapping[str, Path]) -> Tables:
     results = _results(paths["results"])
+    references = read_source("references", paths["references"])
+    stages = _cancer_stages(paths["indications"])
     tables = Tables(
-        results=results,
-        references=_references(paths["references"], results),
-        cancer_stages=_cancer_stages(paths["indications"]),
-        outcome_lookup=_lookup("outcome_lookup", paths.get("outcome_lookup")),
-        stage_lookup=_lookup("stage_lookup", paths.get("stage_lookup")),
+        results=results.drop(_ADDED),
+        references=_references(paths["references"], references, results),
+        cancer_stages=stages,
+        outcome_lookup=_lookup("outcome_lookup", paths, results["efficacy"]),
+        stage_lookup=_lookup("stage_lookup", paths, stages["cancer_stage"]),
+        last_added=_last_added(paths["results"], results, references),
     )
     _warn_of_near_misses(paths["references"], tables.references, tables.results)
     _warn_of_near_misses(paths["indications"], tables.cancer_stages, tables.results)
@@ -131,14 +137,15 @@ def _warn_of_near_misses(path: Path, table: pl.DataFrame, results: pl.DataFrame)
     """Tables join on exact names, as the published rules do, so a retyped name would be lost."""
     names = pl.col("study", "disease")
     joined = pl.format("{} {} ", "study", "disease")
-    loose = joined.str.to_lowercase().str.replace_all(r"[\s[:punct:]]+", " ")
+    unaccented = joined.str.normalize("NFKD").str.replace_all(r"\p{Mark}", "")
+    loose = unaccented.str.to_lowercase().str.replace_all(r"[^\pL\pN]+", " ")
     ours, theirs = (frame.select(names).drop_nulls().unique() for frame in (table, results))
     strays = ours.join(theirs, ours.columns, "anti").with_columns(loose=loose)
     near = strays.join(theirs.with_columns(loose=loose), "loose").drop("loose").sort(pl.all())
     if near.height:
         log.warning(
-            "%s: %r, %r is not joined to the results' %r, %r, since their case, spaces or "
-            "punctuation differ (%d such names). Spell them alike if they are the same.",
+            "%s: %r, %r is not joined to the results' %r, %r, since their case, accents, spaces "
+            "or punctuation differ (%d such names). Spell them alike if they are the same.",
             path,
             *near.row(0),
             near.height,
@@ -153,22 +160,25 @@ def read_documents(path: Path | None, cited: pl.Series) -> pl.DataFrame:
     digits = cells.without_decimal_point(pl.col("pmid")).str.replace_all(r"\D", "")
     needed = digits.cast(pl.Int64, strict=False).is_in(cited.implode())
     frame = frame.select(cells.read_pmids(path, frame, "pmid", needed), "doc")
-    return _one_per_key(path, frame.filter(pl.col("doc").str.contains(r"\S")))
+    return _one_per_key(path, frame.filter(pl.col("doc").str.contains(r"\S")), cited)
 
 
 def _results(path: Path) -> pl.DataFrame:
     frame = read_source("results", path)
     absent = [name for name in LAYOUTS["results"].optional if name not in frame.columns]
     frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-    return frame.with_columns(cells.read_numbers(path, frame, name) for name in _NUMBERS)
+    return cells.read_numbers(path, frame, _NUMBERS)
 
 
-def _references(path: Path, results: pl.DataFrame) -> pl.DataFrame:
+def _references(path: Path, frame: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
     """A bad PMID or date stops the build only if a result may rest on it."""
+    study, has_paper = pl.col("study"), pl.col("pmid").is_not_null()
+    problem = "is empty, as under a merged cell, so its paper would be lost. Fill it in."
+    cells.refuse(path, frame, "study", has_paper & study.is_null(), problem)
+    homeless = has_paper & pl.col("disease").is_null() & study.is_in(results["study"].implode())
+    cells.refuse(path, frame.with_columns(condition="disease"), "condition", homeless, problem)
     studies = results.select("study", "disease").unique().with_columns(cited=True)
-    frame = read_source("references", path).join(
-        studies, ["study", "disease"], "left", maintain_order="left"
-    )
+    frame = frame.join(studies, ["study", "disease"], "left", maintain_order="left")
     needed = pl.all_horizontal(pl.col("cited", "pmid", "pub.date").is_not_null())
     return frame.select(
         "study",
@@ -191,18 +201,27 @@ def _cancer_stages(path: Path) -> pl.DataFrame:
     return stages.filter(pl.col("stage") != "").drop_nulls().rename({"stage": "cancer_stage"})
 
 
-def _lookup(table: str, path: Path | None) -> pl.DataFrame:
-    return _one_per_key(path, read_source(table, path).select(LAYOUTS[table].required))
+def _last_added(path: Path, *tables: pl.DataFrame) -> datetime.date | None:
+    """It only dates the release, so a cell that is no date is passed over."""
+    days = pl.concat(table.select(RECORD, _ADDED) for table in tables if _ADDED in table.columns)
+    latest = cells.read_dates(path, days, _ADDED, needed=pl.lit(False)).max()
+    return latest if isinstance(latest, datetime.date) else None
 
 
-def _one_per_key(path: Path | None, frame: pl.DataFrame) -> pl.DataFrame:
-    """Of several values for one key keep the longest, which no row order can change."""
+def _lookup(table: str, paths: Mapping[str, Path], used: pl.Series) -> pl.DataFrame:
+    path = paths.get(table)
+    return _one_per_key(path, read_source(table, path).select(LAYOUTS[table].required), used)
+
+
+def _one_per_key(path: Path | None, frame: pl.DataFrame, used: pl.Series) -> pl.DataFrame:
+    """Only a key that is `used` must have one value. Any other with several is left out."""
     key, value = frame.columns
     frame = frame.drop_nulls()
-    if frame[key].is_unique().all():
-        return frame
-    frame = frame.unique().sort(key, pl.col(value).str.len_chars(), value)
-    clashes = frame.filter(pl.col(key).is_duplicated())
-    if clashes.height:
-        log.warning("%s has several texts for %s %r; using the longest.", path, key, clashes[0, 0])
-    return frame.unique(key, keep="last", maintain_order=True)
+    repeats = frame.filter(pl.col(key).is_duplicated()).unique(maintain_order=True)
+    clashes = repeats.filter(pl.col(key).is_duplicated())[key]
+    if not (needed := clashes.filter(clashes.is_in(used.implode()))).is_empty():
+        raise MedkitError(
+            f"{path} has several entries for {key} {needed[0]!r}, and their {value} differs. "
+            "Keep only the right one."
+        )
+    return frame.filter(pl.col(key).is_first_distinct(), ~pl.col(key).is_in(clashes.implode()))

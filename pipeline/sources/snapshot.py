@@ -1,5 +1,6 @@
 """Finding a snapshot by name or path, and bringing its files to disk."""
 
+import datetime
 import os
 import re
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ LOCAL = "local"
 
 class Settings(msgspec.Struct, forbid_unknown_fields=True):
     description: str = ""
+    date: datetime.date | None = None  # of the HemOnc release
     sample: bool = False
     documents_complete: bool = False
     url: str | None = None
