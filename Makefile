@@ -4,7 +4,15 @@ SNAPSHOT ?= sample
 ARGS ?=
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check
+# uv is used where there is one. `make UV=` keeps to pip, which then compiles modules on first use.
+UV ?= $(shell uv --version >/dev/null 2>&1 && echo uv)
+ifeq ($(UV),)
+CREATE = $(PYTHON) -m venv
+INSTALL = $(1)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile
+else
+CREATE = $(UV) venv --quiet --seed --allow-existing --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+INSTALL = $(UV) pip install --quiet --python $(1)/bin/python
+endif
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 REQUIRE_PYTHON = @$(PYTHON) -c '$(NEW_ENOUGH)' || { \
 	echo "medkit-build needs Python 3.11 or later. Name one, as in: make PYTHON=python3.11" >&2; \
@@ -25,9 +33,10 @@ test: $(VENV)/.test
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@# mypy finds the package by its installed name.
-	mkdir -p build/mypy && ln -sfn ../../pipeline build/mypy/medkit_build
-	MYPYPATH=build/mypy $(BIN)/mypy -p medkit_build
+	@# These two find the package by its installed name.
+	mkdir -p build/named && ln -sfn ../../pipeline build/named/medkit_build
+	PYTHONPATH=build/named $(BIN)/lint-imports --no-cache
+	MYPYPATH=build/named $(BIN)/mypy -p medkit_build
 
 check: $(VENV)/.runtime
 	$(BIN)/medkit-build verify --snapshot "$(SNAPSHOT)"
@@ -48,23 +57,22 @@ $(VENV)/.runtime: pyproject.toml
 	$(REQUIRE_PYTHON)
 	@# An environment that another Python began would keep that Python.
 	$(BIN)/python -c '$(NEW_ENOUGH)' 2>/dev/null || rm -f $(BIN)/python $(BIN)/python3
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python $(INSTALL) --editable .
-	$(BIN)/python -m compileall -q pipeline
+	$(CREATE) $(VENV)
+	$(call INSTALL,$(VENV)) --editable .
 	touch $@
 
 $(VENV)/.test: $(VENV)/.runtime
-	$(BIN)/python $(INSTALL) --editable ".[test]"
+	$(call INSTALL,$(VENV)) --editable ".[test]"
 	touch $@
 
 $(VENV)/.models: $(VENV)/.test
-	$(BIN)/python $(INSTALL) --editable ".[models]"
+	$(call INSTALL,$(VENV)) --editable ".[models]"
 	touch $@
 
 # The downstream tools are large, and pin libraries of their own. BEIR's loader needs only tqdm.
 $(VENV)-tools/.installed: pyproject.toml
 	$(REQUIRE_PYTHON)
-	$(PYTHON) -m venv $(VENV)-tools
-	$(VENV)-tools/bin/python $(INSTALL) --editable . pytest hypothesis lm-eval==0.4.13 inspect-ai tqdm trl
-	$(VENV)-tools/bin/python $(INSTALL) --no-deps beir==2.2.0
+	$(CREATE) $(VENV)-tools
+	$(call INSTALL,$(VENV)-tools) --editable . pytest hypothesis lm-eval==0.4.13 inspect-ai tqdm trl
+	$(call INSTALL,$(VENV)-tools) --no-deps beir==2.2.0
 	touch $@

@@ -115,11 +115,11 @@ def _read_records(
         )
         table = pl.DataFrame(relation.select(*(f'"{position}"' for position in header.wanted)))
         # A row of nothing but separators is empty, however many it has.
-        fault = database.execute(
+        empty = rf'[\s"{separator}{END_OF_FILE}]*'
+        fault = database.sql(
             "select line, column_name, error_type from reject_errors "
-            "where error_type = 'LINE SIZE OVER MAXIMUM' or trim(csv_line, ?) != '' "
-            "order by all limit 1",
-            [f' \t\n"{separator}{END_OF_FILE}'],
+            f"where not regexp_full_match(csv_line, '{empty}') "
+            "or error_type = 'LINE SIZE OVER MAXIMUM' order by all limit 1"
         ).fetchone()
     if fault is None:
         return table, None

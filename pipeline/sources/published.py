@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from fsspec.utils import glob_translate
 
 from ..base.cache import cache_path, load_entry, save_entry
 from ..base.download import Download, ensure
@@ -25,7 +25,7 @@ class Sibling(msgspec.Struct):
 class Listing(msgspec.Struct):
     siblings: list[Sibling]
     sha: str = "main"
-    # The paths that the card gives for the train split. Version 1.0 did not read the card.
+    # The paths that the card gives for the train split. Older caches have none.
     train_paths: list[str] = []
 
 
@@ -84,7 +84,10 @@ def _list_repository() -> Listing:
 
 
 def _train_paths(card: dict[str, Any]) -> list[str]:
-    """The patterns that `load_dataset(REPOSITORY, split="train")` would read."""
+    """The patterns that `load_dataset(REPOSITORY, split="train")` would read.
+
+    Only `datasets` resolves them, and it would bring pandas and pyarrow into every installation.
+    """
     configs = msgspec.convert(card.get("configs") or [], list[Config])
     if not configs:
         return []
@@ -103,11 +106,8 @@ def _train_paths(card: dict[str, Any]) -> list[str]:
 def _train_files(listing: Listing) -> list[str]:
     names = sorted(sibling.rfilename for sibling in listing.siblings)
     if listing.train_paths:
-        train = [
-            name
-            for name in names
-            if name.endswith(SUFFIXES) and any(_fits(name, path) for path in listing.train_paths)
-        ]
+        pattern = re.compile("|".join(map(glob_translate, listing.train_paths)))
+        train = [name for name in names if name.endswith(SUFFIXES) and pattern.match(name)]
     else:
         train = _named_as_train(names)
     if not train:
@@ -118,14 +118,8 @@ def _train_files(listing: Listing) -> list[str]:
     return train
 
 
-def _fits(name: str, pattern: str) -> bool:
-    """Only `**` reaches into further folders."""
-    same_depth = "**" in pattern or name.count("/") == pattern.count("/")
-    return same_depth and fnmatchcase(name, pattern.replace("**/", "*"))
-
-
 def _named_as_train(names: list[str]) -> list[str]:
-    """For a card that names no file, and for a cache that version 1.0 filled by this rule."""
+    """For a card that names no file, and for an older cache, which was filled by this rule."""
     tables = [name for name in names if name.endswith(".parquet") and "sample" not in name.lower()]
     train = [name for name in tables if "train" in name.lower()] or tables
     are_shards = len({re.sub(r"\d+", "", name) for name in train}) == 1
