@@ -35,7 +35,7 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	@# These two find the package by its installed name.
 	mkdir -p build/named && ln -sfn ../../pipeline build/named/medkit_build
-	PYTHONPATH=build/named $(BIN)/lint-imports --no-cache
+	PYTHONPATH=build/named $(BIN)/lint-imports --no-cache --no-logo
 	MYPYPATH=build/named $(BIN)/mypy -p medkit_build
 
 check: $(VENV)/.runtime

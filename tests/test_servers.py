@@ -79,6 +79,12 @@ def test_a_wait_that_only_the_body_names_is_kept(run, server, waits):
     assert waits == [22, 22]
 
 
+def test_a_rate_limit_under_status_200_is_outwaited(run, server, waits):
+    server.script = [Reply({"error": {"code": 429, "message": "Try again in 3s"}})] * 7
+    assert run()["asked"] == 1
+    assert len(waits) == 7
+
+
 def test_a_per_minute_limit_is_outwaited_and_a_lasting_one_is_not(run, server, waits):
     server.handler = lambda _: Reply("slow down", 429) if sum(waits) < 61 else completion("x")
     assert run()["asked"] == 1

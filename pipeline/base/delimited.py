@@ -109,20 +109,20 @@ def _read_records(
             quotechar='"',
             escapechar='"',
             na_values=["", " "],
-            max_line_size=str(MAX_RECORD_BYTES),
+            max_line_size=MAX_RECORD_BYTES,
             buffer_size=2 * MAX_RECORD_BYTES,
             store_rejects=True,
         )
         table = pl.DataFrame(relation.select(*(f'"{position}"' for position in header.wanted)))
         # A row of nothing but separators is empty, however many it has.
         empty = rf'[\s"{separator}{END_OF_FILE}]*'
-        fault = database.sql(
+        faults = database.sql(
             "select line, column_name, error_type from reject_errors "
             f"where not regexp_full_match(csv_line, '{empty}') "
             "or error_type = 'LINE SIZE OVER MAXIMUM' order by all limit 1"
-        ).fetchone()
-    if fault is None:
+        ).fetchall()
+    if not faults:
         return table, None
-    record, position, kind = fault
+    record, position, kind = faults[0]
     column = header.cells[int(position)] if position else ""
     return table, f"record {record}: {_FAULTS.get(kind, _BAD_QUOTES).format(column=column)}"

@@ -32,11 +32,9 @@ class BrokenReply(Exception):
 class Refused(MedkitError):
     """The server answered with another status than 200."""
 
-    def __init__(self, url: str, response: requests.Response) -> None:
-        page = next(response.iter_content(MAX_ERROR_BYTES), b"").decode(errors="replace")
-        self.status = response.status_code
-        self.reason = short_line(page) or short_line(response.reason)
-        self.wait = retry.named_wait(response.headers.get("Retry-After", ""), page)
+    def __init__(self, url: str, status: int, page: str, retry_after: str = "") -> None:
+        self.status, self.reason = status, short_line(page)
+        self.wait = retry.named_wait(retry_after, page)
         # An empty account has the same status as a limit that passes.
         self.rate_limited = self.status == 429 and "insufficient_quota" not in page
         super().__init__(f"{address(url)} answered {self.status}: {self.reason}.")
@@ -169,7 +167,9 @@ class Client:
             self._next_slot = time.monotonic() + self._interval
         if response.status_code != 200:
             with response:
-                raise Refused(url, response)
+                page = next(response.iter_content(MAX_ERROR_BYTES), b"").decode(errors="replace")
+            words = page if short_line(page) else response.reason
+            raise Refused(url, response.status_code, words, response.headers.get("Retry-After", ""))
         return response
 
 

@@ -155,7 +155,7 @@ def _choose(entries: list[Entry]) -> dict[str, DataFile]:
         (entry.data_file.original_file_name or entry.data_file.filename).lower(): entry.data_file
         for entry in entries
     }
-    chosen = {}
+    chosen: dict[str, DataFile] = {}
     for table, layout in LAYOUTS.items():
         if not layout.needed:
             continue

@@ -87,9 +87,7 @@ def write_lm_eval(task: Task, out: Path) -> list[Path]:
 
 def write_beir(task: Task, out: Path) -> list[Path]:
     """Each probe should find its update's evidence, and a locality probe its partner's."""
-    documents = task.known.select(
-        "id", "evidence", document=pl.col("pmids").min().over("evidence")
-    )
+    documents = task.known.select("id", "evidence", document=pl.col("pmids").min().over("evidence"))
     about = pl.when(ABOUT_PARTNER).then("locality_id").otherwise("update_id")
     queries = (
         task.probes.join(
