@@ -1,13 +1,15 @@
 import itertools
+import json
 import sys
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from loopback import Server
-from support import MARCH, WITH_ABSTRACTS, make_snapshot
+from support import MARCH, WHOLE, WITH_ABSTRACTS, make_snapshot
 
-from medkit_build import build_release
+from medkit_build import Build, build_release
 from medkit_build.base import retry
 from medkit_build.base.progress import log
 from medkit_build.cli import build, evaluate
@@ -90,11 +92,19 @@ def build_rows(tmp_path):
 
 
 def _shared_build(snapshot, rules):
+    """A build that tests only read. It is made once per run, by the first worker that needs it."""
+
     @pytest.fixture(scope="session")
-    def fixture(tmp_path_factory):
-        return build_release(
-            snapshot, out=tmp_path_factory.mktemp("build") / "out", rules=rules, offline=True
-        )
+    def fixture(tmp_path_factory, request):
+        if snapshot != "sample" and not snapshot.is_dir():
+            pytest.skip("the real HemOnc and PubMed files are absent")
+        base = tmp_path_factory.getbasetemp()
+        run = base.parent if hasattr(request.config, "workerinput") else base
+        folder = run / f"build-{request.fixturename}" / "out"
+        with FileLock(run / f"{request.fixturename}.lock"):
+            if not folder.exists():
+                build_release(snapshot, out=folder, rules=rules, offline=True)
+        return Build(folder, json.loads((folder / "manifest.json").read_bytes()))
 
     return fixture
 
@@ -104,3 +114,5 @@ sample_corrected = _shared_build("sample", "corrected")
 march = _shared_build(MARCH, "paper")
 march_corrected = _shared_build(MARCH, "corrected")
 with_abstracts = _shared_build(WITH_ABSTRACTS, "corrected")
+whole = _shared_build(WHOLE, "paper")
+whole_corrected = _shared_build(WHOLE, "corrected")

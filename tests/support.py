@@ -13,6 +13,7 @@ SAMPLE = ROOT / "snapshots" / "sample"
 DATA = ROOT.parent / "shared" / "data"
 MARCH, AUGUST = DATA / "hemonc-2026-03-12", DATA / "hemonc-2026-08-28"
 WITH_ABSTRACTS, HARD_TRIALS = DATA / "hemonc-with-abstracts", DATA / "hemonc-hard-trials"
+WHOLE = DATA / "hemonc-whole"
 REFERENCE = DATA / "reference" / "medkit.csv"
 needs_data = pytest.mark.skipif(
     not DATA.is_dir(), reason="the real HemOnc and PubMed files are absent"

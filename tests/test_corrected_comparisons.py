@@ -157,9 +157,9 @@ def test_a_row_between_two_members_stays_a_comparison(updates_of):
 
 
 @pytest.mark.parametrize(
-    ("split", "expected"), [("true", ["Betanib", "Gammacin"]), ("false", ["Betanib|Gammacin"])]
+    ("split", "expected"), [("true", ["Betanib", "Gammacin"]), ("false", ["Betanib or Gammacin"])]
 )
-def test_split_pooled_arms_keeps_its_meaning_in_a_rule_file(updates_of, split, expected):
+def test_split_pooled_arms_changes_a_build_only_if_it_is_true(updates_of, split, expected):
     rules = rule_file(f"[switches]\nsplit_pooled_arms = {split}")
     assert names(updates_of(POOLED[0], rules=rules)) == [["Alphamab", name] for name in expected]
 

@@ -130,8 +130,7 @@ def load_rules(spec: str | Path) -> RuleSet:
             f'{path} must start with extends = "paper" or extends = "corrected". '
             f"It has {base or 'no such key'}, and the keys: {', '.join(own) or 'none'}."
         )
-    if isinstance(switches := own.get("switches"), dict) and "split_pooled_arms" in switches:
-        # It chooses between a list as one name and a comparison for each member.
+    if isinstance(switches := own.get("switches"), dict) and switches.get("split_pooled_arms"):
         switches.setdefault("merge_pooled_arms", False)
     rules = convert(path, _merge(own, _built_in(base)), Rules)
     return RuleSet(rules, path.stem, base, sha256(path), rules.errata[: len(own.get("errata", ()))])
