@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import polars as pl
@@ -6,8 +7,10 @@ import pytest
 from support import ROOT, part, row
 
 from medkit_build import MedkitError, Selection, export_release, iter_batches
+from medkit_build.evaluate.exports import FORMATS
+from medkit_build.evaluate.task.outputs import require_no_input
 from medkit_build.facts import LABELS
-from medkit_build.probes import PROBES
+from medkit_build.probes import PROBE, PROBES
 
 DAYS = ["2020-12-31", "2021-01-03", "2021-01-04", "2024-12-30"]
 
@@ -184,11 +187,73 @@ def test_beir_points_each_probe_at_its_evidence(sample):
 
 
 @pytest.mark.parametrize("tool", ["inspect", "lm-eval"])
-def test_a_narrower_export_deletes_nothing_and_names_what_is_left(sample, tmp_path, tool, caplog):
+def test_a_narrower_export_removes_our_stale_files(sample, tmp_path, tool):
     before = export_release(sample.folder, tool, tmp_path / "out")
     written = export_release(sample.folder, tool, tmp_path / "out", probes=["update"])
-    assert set((tmp_path / "out").iterdir()) == set(before) > set(written)
-    assert all(f"{path} is no part" in caplog.text for path in set(before) - set(written))
+    assert set((tmp_path / "out").iterdir()) == set(written) < set(before)
+
+
+@pytest.mark.parametrize(
+    ("tool", "name", "addition"),
+    [
+        ("inspect", "open.jsonl", b'{"id": "mine"}\n'),
+        ("inspect", "open.jsonl", b"\xff notes"),
+        ("lm-eval", "medkit_locality.yaml", b"# mine"),
+    ],
+)
+def test_a_narrower_export_keeps_an_edited_file(sample, caplog, tool, name, addition):
+    export_release(sample.folder, tool, "out")
+    path = Path("out", name)
+    path.write_bytes(edited := path.read_bytes() + addition)
+    export_release(sample.folder, tool, "out", probes=["closed"])
+    assert path.read_bytes() == edited
+    assert f"{path} is no part" in caplog.text
+
+
+def test_an_export_overwrites_no_input(sample):
+    part(sample, "medkit").head(5).write_ndjson("evidence.jsonl")
+    saved = Path("evidence.jsonl").read_bytes()
+    for release, old in (("evidence.jsonl", None), (sample.folder, "evidence.jsonl")):
+        with pytest.raises(MedkitError, match="would overwrite"):
+            export_release(release, "sft", ".", selection=Selection(new_since=old))
+    assert Path("evidence.jsonl").read_bytes() == saved
+    assert not Path("sft.jsonl").exists()
+
+
+def test_no_file_of_a_build_is_an_output(sample):
+    for path in sample.folder.rglob("*"):
+        with pytest.raises(MedkitError, match="would overwrite"):
+            require_no_input("--out", path)
+    Path("link.csv").symlink_to(sample.folder / "medkit.csv")
+    with pytest.raises(MedkitError, match="would overwrite"):
+        require_no_input("--out", Path("link.csv"))
+
+
+def test_closed_stands_for_four_probes(sample):
+    [path] = export_release(sample.folder, "probes", "out", probes=["closed", "update"])
+    asked = [probe["probe"] for probe in lines(path)]
+    assert asked == ["update", "lexical_a", "lexical_b", "relational"] * len(part(sample, "medkit"))
+
+
+@pytest.mark.parametrize("tool", FORMATS)
+def test_no_export_holds_anything_published_after_until(build_rows, tool):
+    """Each early trial's only possible partners are later ones, or have a later paper."""
+    trials = [("Early", "Melanoma"), ("Followed", "Glioma"), ("Late", "Glioma")]
+    papers = [(*trials[0], 1001, "2010-01-01"), (*trials[1], 1002, "2010-01-01")]
+    papers += [(*trials[1], 987654321, "2021-01-01"), (*trials[2], 987654322, "2016-01-01")]
+    results = [row(study=s, condition=c, regimen=f"{s}mab") for s, c in trials]
+    release = build_rows(*results, references=papers).folder
+
+    def exported(out, **window):
+        probes = () if tool in ("sft", "dpo") else list(PROBE)
+        paths = export_release(release, tool, out, selection=Selection(**window), probes=probes)
+        return "".join(path.read_text() for path in paths)
+
+    later = re.compile("Followedmab|Latemab|98765432")
+    assert later.search(exported("all"))
+    early = exported("early", until="2015-12-31")
+    assert "Earlymab" in early
+    assert not later.search(early)
 
 
 def test_training_exports_hold_the_update_probe_and_the_evidence_only(sample):

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from ...base.files import replacing, write_json
 from ...base.progress import log
+from ...facts import FACT_COLUMNS
 from ...probes import PROBE
 from ..task.load import Task
 
@@ -16,17 +16,9 @@ UNKNOWN_ANSWER = "<|endoftext|>"
 Probes = Mapping[str, Mapping[str, str]]
 
 
-def write_easyedit(task: Task, out: Path) -> list[Path]:
+def easyedit_files(task: Task, out: Path) -> dict[str, Any]:
     asked = task.probes.rows_by_key("update_id", named=True)
-    updates = task.updates.select(
-        "id",
-        "batch",
-        "regimen",
-        "comparator",
-        "condition",
-        "answer",
-        prompt=PROBE["update"].question,
-    )
+    updates = task.updates.select("id", "batch", *FACT_COLUMNS, prompt=PROBE["update"].question)
     knowedit, zsre, awkward = [], [], 0
     for update in updates.with_columns(subject=_subject()).iter_rows(named=True):
         probes = {probe["probe"]: probe for probe in asked.get(update["id"], [])}
@@ -42,11 +34,7 @@ def write_easyedit(task: Task, out: Path) -> list[Path]:
             "zsre.json leaves out %d updates without a lexical_a or locality probe.",
             len(knowedit) - len(zsre),
         )
-    paths = {out / "knowedit.json": knowedit, out / "zsre.json": zsre}
-    for path, records in paths.items():
-        with replacing(path) as scratch:
-            write_json(scratch, records)
-    return list(paths)
+    return {"knowedit.json": knowedit, "zsre.json": zsre}
 
 
 def _subject() -> pl.Expr:

@@ -8,40 +8,29 @@ from ...base.errors import MedkitError
 from ...facts import LABELS
 from ...probes import PROBE
 from ..task.load import Task
-from .lines import write_lines
 
 
-def write_sft(task: Task, out: Path) -> list[Path]:
+def sft_files(task: Task, out: Path) -> dict[str, pl.DataFrame]:
     """A trainer takes one format at a time, so questions and evidence each have a file."""
-    questions = _lessons(task).select(
-        "id", "date", "batch", "prompt", completion=_message("assistant", "answer")
-    )
+    questions = _lessons(task).with_columns(completion=_message("assistant", "answer"))
     evidence = task.updates.unique("evidence", keep="first", maintain_order=True).select(
         "pmids", date="effective_date", batch="batch", text="evidence"
     )
-    return [
-        write_lines(questions, out / "sft.jsonl"),
-        write_lines(evidence, out / "evidence.jsonl"),
-    ]
+    return {"sft.jsonl": questions.drop("answer"), "evidence.jsonl": evidence}
 
 
-def write_dpo(task: Task, out: Path) -> list[Path]:
+def dpo_files(task: Task, out: Path) -> dict[str, pl.DataFrame]:
     """Each update prefers its label to each of the other two."""
     pairs = (
         _lessons(task)
         .with_columns(other=pl.lit(list(LABELS)))
         .explode("other")
         .filter(pl.col("other") != pl.col("answer"))
-        .select(
-            "id",
-            "date",
-            "batch",
-            "prompt",
-            chosen=_message("assistant", "answer"),
-            rejected=_message("assistant", "other"),
+        .with_columns(
+            chosen=_message("assistant", "answer"), rejected=_message("assistant", "other")
         )
     )
-    return [write_lines(pairs, out / "dpo.jsonl")]
+    return {"dpo.jsonl": pairs.drop("answer", "other")}
 
 
 def _lessons(task: Task) -> pl.DataFrame:
@@ -51,7 +40,7 @@ def _lessons(task: Task) -> pl.DataFrame:
             "Leave --probe out."
         )
     prompt = _message("user", PROBE["update"].question)
-    return task.updates.select("id", "batch", "answer", date="effective_date", prompt=prompt)
+    return task.updates.select("id", "answer", date="effective_date", batch="batch", prompt=prompt)
 
 
 def _message(role: str, column: str) -> pl.Expr:
