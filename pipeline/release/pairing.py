@@ -11,7 +11,11 @@ from .read import BARE_DISEASE, SORTED_PMIDS, Release
 _COMPARISON = ("endpoint_key", *PAIR)
 SUMMARY = ("id", "study", "condition", "context", "regimen", "answer", "comparator", "endpoint")
 # Contexts are recoded between releases, so they only part what would otherwise tie.
-_TIEBREAKS = (("context", "condition", "first_answer"), ("context",), ("first_answer",), ())
+_TIEBREAKS = [
+    (*setting, *answer)
+    for setting in (("context", "condition"), ("condition",), ("context",), ())
+    for answer in (("first_answer",), ())
+]
 _BY_STUDY = (("study", "disease"),)
 # Later papers change `pmids`, but seldom the first paper.
 _BY_PAPERS = tuple((paper, "bare_disease") for paper in ("papers", "first_paper", "date"))

@@ -1,7 +1,7 @@
 """The condition of `--where`: one expression in DuckDB's SQL, as in `medkit-build sql`."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import duckdb
@@ -9,6 +9,7 @@ import polars as pl
 
 from ...base.errors import MedkitError
 from ...release.read import Release
+from ...schema import VERDICT_COLUMNS
 from . import DATE_COLUMNS
 
 LONGEST_SECONDS = 10
@@ -23,22 +24,28 @@ _SETTINGS: dict[str, Any] = {
 }
 # `group` is a column of ours and a word of SQL's. Quoted text is matched only to be passed over.
 _BARE_GROUP = re.compile(r"""('[^']*'|"[^"]*")|\bgroup\b(?!\s+by\b)""", re.IGNORECASE)
+# DuckDB would read '05-01-20' as a day of the year 5.
+_SHORT_YEAR = re.compile(r"'\s*\d\d?[-/ ]\d\d?[-/ ]\d\d\s*'")
 
 
 def ids_where(release: Release, condition: str) -> list[str]:
     """The ids of the updates for which the condition is true."""
     updates = _own_columns(release)
+    if day := _SHORT_YEAR.search(condition):
+        raise _refusal(condition, f"Write {day[0]} as 'YYYY-MM-DD'.", updates)
     sql = _BARE_GROUP.sub(lambda match: match[1] or '"group"', condition)
     # The query has a thread of its own, so that this one can keep time and take a Ctrl-C.
     with duckdb.connect(config=_SETTINGS) as database, ThreadPoolExecutor(1) as thread:
+        query = thread.submit(_query, database, updates, sql)
         try:
-            ids = thread.submit(_query, database, updates, sql).result(LONGEST_SECONDS)
+            ids = query.result(LONGEST_SECONDS)
         except TimeoutError:
             raise _refusal(condition, f"It ran for over {LONGEST_SECONDS} s.", updates) from None
         except duckdb.Error as error:
             raise _refusal(condition, str(error).partition("\n")[0], updates) from error
         finally:
-            database.interrupt()
+            while wait([query], timeout=0.05).not_done:
+                database.interrupt()
     if not ids:
         raise MedkitError(
             f"No update is selected: none meets --where `{condition}`. Text must match in "
@@ -54,6 +61,8 @@ def _own_columns(release: Release) -> pl.DataFrame:
         detail = release.updates.select(name for name in release.updates.columns if name in stored)
     else:
         detail = pl.DataFrame([column for column in release.updates if column.is_not_null().any()])
+    if release.updates["verdict"].is_null().all():
+        detail = detail.drop([column.name for column in VERDICT_COLUMNS], strict=False)
     days = pl.selectors.by_name(*DATE_COLUMNS.values(), require_all=False)
     return detail.with_columns(release.table).with_columns(days.str.to_date("%Y-%m-%d"))
 
@@ -71,6 +80,11 @@ def _query(database: duckdb.DuckDBPyConnection, updates: pl.DataFrame, sql: str)
 
 def _refusal(condition: str, cause: str, updates: pl.DataFrame) -> MedkitError:
     columns = ", ".join(f'"{name}"' if " " in name else name for name in updates.columns)
+    if "verdict" not in updates and any(column.name in cause.lower() for column in VERDICT_COLUMNS):
+        return MedkitError(
+            "This release has no verdicts. Only a build under the paper rules has them, from "
+            "version 1.2 on. Build again; for a bare file, build with --match FILE."
+        )
     return MedkitError(
         f"--where cannot use `{condition}`. {cause}\n"
         "It takes one SQL condition, with text and days in single quotes, such as "

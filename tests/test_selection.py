@@ -1,0 +1,160 @@
+"""--new-since, the limits of --until and --where, and the values that diff shows."""
+
+import os
+import signal
+import threading
+
+import polars as pl
+import pytest
+from support import AUGUST, needs_data, part, row
+
+from medkit_build import MedkitError, Selection, build_release, diff_releases
+from medkit_build.evaluate.task import where
+from medkit_build.evaluate.task.load import load_task
+from medkit_build.evaluate.task.selection import as_recorded
+
+ENDLESS = (
+    "(with recursive t(n) as (select 1 union all select n + 1 from t) select max(n) from t) > 0"
+)
+PAPERS = [(f"S{n}", "Melanoma", n + 1, f"{2001 + n}-01-01") for n in range(12)]
+
+
+def selected(release, **options):
+    return load_task(release, Selection(**options), ()).updates
+
+
+def test_new_since_keeps_what_is_lacking_or_answered_otherwise(build_rows):
+    old = [row(study=f"S{n}", comparator=f"B{n}") for n in range(5)]
+    before = build_rows(*old, references=PAPERS, rules="paper").folder
+    new = [
+        old[0] | {"efficacy": "Shorter OS"},
+        old[1] | {"context": "Recoded"},
+        *(old[2] | {"context": context} for context in ("Split", "In two")),
+        old[3],
+        old[4],
+        old[4] | {"context": "Maintenance"},
+        row(study="S5"),
+    ]
+    papers = [*PAPERS, ("S3", "Melanoma", 50, "2020-01-01")]
+    after = build_rows(*new, references=papers, rules="paper", seed=1).folder
+    for ours in ("", "medkit.parquet"):
+        for theirs in ("", "medkit.csv"):
+            found = selected(after / ours, new_since=before / theirs).select("pmids", "context")
+            assert found.rows() == [
+                ("1", "Adjuvant therapy"),
+                ("5", "Maintenance"),
+                ("6", "Adjuvant therapy"),
+            ]
+    with pytest.raises(MedkitError, match="none is new since"):
+        selected(after, new_since=after / "medkit.csv")
+
+
+def test_recoded_subgroups_pair_by_their_condition(build_rows):
+    def release(context, first):
+        results = (
+            row(context=context, biomarker="ALK", efficacy=first),
+            row(context=context, biomarker="BRAF", efficacy="Similar OS"),
+        )
+        return build_rows(*results, rules="corrected").folder
+
+    old, new = release("Old", "Longer OS"), release("New", "Similar OS")
+    assert selected(new, new_since=old)["biomarker"].to_list() == ["ALK"]
+
+
+def test_other_rules_are_named_or_refused(build_rows, caplog):
+    trends = [row(study=f"S{n}", efficacy="Might have longer OS") for n in range(12)]
+    few, many, corrected = (
+        build_rows(*results, references=PAPERS, rules=rules).folder
+        for results, rules in ((trends[:1], "paper"), (trends, "paper"), (trends, "corrected"))
+    )
+    assert selected(corrected, new_since=few).height == 12
+    assert "has the paper rules, and this one has the corrected rules" in caplog.text
+    for old in (many, many / "medkit.csv"):
+        with pytest.raises(MedkitError, match=r"12 of the 12 .* the same --rules"):
+            selected(corrected, new_since=old)
+
+
+@needs_data
+def test_what_is_new_in_august(march):
+    august = build_release(AUGUST, rules="paper", offline=True).folder
+    assert selected(august, new_since=march.folder)["study"].to_list() == ["A3671009"] * 2
+    contexts = diff_releases(march.folder, august)["values"]["context"]
+    assert sum(len(change["ids"]) for change in contexts) == 69
+    assert (contexts[0]["old"], contexts[0]["new"]) == (
+        "Non-curative first-line therapy",
+        "Non-curative first-line",
+    )
+
+
+def test_a_recorded_selection_has_no_path(sample):
+    recorded = as_recorded(Selection(new_since=sample.folder, since=" 20200105"))
+    assert recorded["new_since"] == f"sha256:{sample.manifest['outputs']['medkit.parquet']}"
+    assert recorded["since"] == "2020-01-05"
+
+
+def test_earlier_updates_meet_the_rest_of_the_selection(sample):
+    task = load_task(sample.folder, Selection(since="2015-01-01", where="fold < 5"), ())
+    expected = part(sample, "updates").filter(pl.col("date") < "2015", pl.col("fold") < 5)
+    assert set(task.earlier["id"]) == set(expected["id"]) != set()
+
+
+def test_until_says_that_a_bare_file_cannot_know(sample, caplog):
+    selected(sample.folder, until="2015-12-31")
+    assert "bare file" not in caplog.text
+    selected(sample.folder / "medkit.csv", until="2015-12-31")
+    assert "cannot keep out later" in caplog.text
+
+
+@pytest.mark.parametrize("day", ["'2020-1-5'", "date '2020-01-05'", "'2020/01/05'"])
+@pytest.mark.parametrize("column", ["date", "result_date", "latest_evidence_date"])
+def test_where_compares_days_as_dates(sample, column, day):
+    expected = part(sample, "updates").filter(pl.col(column) >= "2020-01-05")
+    assert set(selected(sample.folder, where=f"{column} >= {day}")["id"]) == set(expected["id"])
+
+
+@pytest.mark.parametrize("day", ["'01/05/2020'", "'05-01-20'", "'2020'", "2020-01-05", "2020"])
+def test_where_refuses_an_unclear_day(sample, day):
+    with pytest.raises(MedkitError, match="--where cannot use"):
+        selected(sample.folder, where=f"date >= {day}")
+
+
+def test_where_on_verdicts_needs_a_paper_build(sample, sample_corrected):
+    assert set(selected(sample.folder, where="verdict = 'sound'")["verdict"]) == {"sound"}
+    for release in (sample_corrected.folder, sample.folder / "medkit.csv"):
+        with pytest.raises(MedkitError, match="has no verdicts"):
+            selected(release, where="Verdict is null")
+
+
+def test_an_endless_where_is_refused(sample, monkeypatch):
+    monkeypatch.setattr(where, "LONGEST_SECONDS", 0.1)
+    with pytest.raises(MedkitError, match="ran for over"):
+        selected(sample.folder, where=ENDLESS)
+
+
+def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch):
+    query = where._query
+
+    def interrupted(*arguments):
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return query(*arguments)
+
+    monkeypatch.setattr(where, "_query", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        selected(sample.folder, where=ENDLESS)
+
+
+def test_diff_groups_old_and_new_values(sample):
+    table = part(sample, "medkit")
+    table.write_parquet("old.parquet")
+    recoded = pl.int_range(pl.len()) < 3
+    table.with_columns(
+        pl.when(recoded).then(pl.lit("Recoded")).otherwise("context").alias("context"),
+        pl.col("open question 1") + " Be brief.",
+    ).write_parquet("new.parquet")
+    values = diff_releases("old.parquet", "new.parquet")["values"]
+    assert list(values) == ["context", "open question 1"]
+    contexts = {change["old"]: len(change["ids"]) for change in values["context"]}
+    assert contexts == dict(table["context"].head(3).value_counts().rows())
+    reworded = values["open question 1"]
+    assert all(change["new"] == change["old"] + " Be brief." for change in reworded)
+    assert sum(len(change["ids"]) for change in reworded) == table.height - 3
