@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import DATA, needs_data
 
-from medkit_build.evaluate.asking.replies import REFUSAL, is_refusal
 from medkit_build.evaluate.scoring.matcher import match_label
+from medkit_build.evaluate.scoring.refusals import REFUSAL, is_refusal
 from medkit_build.facts import LABELS
 
 REPLIES = {

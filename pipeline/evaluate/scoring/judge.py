@@ -15,9 +15,9 @@ from ...probes import PROBE
 from ...prompts.templating import Templates
 from ..asking.chat import Chat, PromptRefused
 from ..asking.parallel import in_parallel
-from ..asking.reasoning import visible
-from ..asking.replies import REFUSAL, UNCLEAR, plain
 from .marks import Judge
+from .reasoning import visible
+from .refusals import REFUSAL, UNCLEAR, plain
 
 MAX_TOKENS = 1024
 _GRADE = re.compile(

@@ -8,11 +8,11 @@ import polars as pl
 from ...base.choices import require_choice
 from ...facts import LABELS, PMID_LIST
 from ...probes import PROBE
-from ..asking.reasoning import visible
-from ..asking.replies import REFUSAL, UNCLEAR, UNFINISHED, is_refusal
 from ..task.load import ABOUT_PARTNER, CLOSED, Task
 from . import UNCLEAR_CHOICES
 from .matcher import match_label, only_denies
+from .reasoning import visible
+from .refusals import REFUSAL, UNCLEAR, UNFINISHED, is_refusal
 
 TOP_GRADE, NEUTRAL_GRADE = 5, 3
 Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]

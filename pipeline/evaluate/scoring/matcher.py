@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...facts import LABELS, NO_DIFFERENCE
-from ..asking.reasoning import visible
-from ..asking.replies import REFUSAL, declines, plain
 from .claims import IN_DOUBT, NEUTRAL, SOME_WIN, denied_label, has_claim, implies_first
+from .reasoning import visible
+from .refusals import REFUSAL, declines, plain
 from .statements import Statement, Weight, clauses_of, sentences_of, statements_of
 from .terms import OTHER, in_fixed_terms
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from ...facts import UNDETERMINED
-from ..asking.replies import plain
+from .refusals import plain
 
 # The endpoint that was asked about, the same where longer is better, and any other.
 ASKED, ASKED_SURVIVAL, OTHER = "askedendpoint", "askedsurvival", "otherendpoint"
