@@ -4,6 +4,7 @@ SNAPSHOT ?= sample
 ARGS ?=
 VENV ?= .venv
 BIN := $(VENV)/bin
+ESLINT := .ci/eslint/node_modules/.bin/eslint
 # uv is used where there is one. `make UV=` keeps to pip, which then compiles modules on first use.
 UV ?= $(shell uv --version >/dev/null 2>&1 && echo uv)
 ifeq ($(UV),)
@@ -30,7 +31,8 @@ reproduce: $(VENV)/.runtime
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-lint: $(VENV)/.test
+lint: $(VENV)/.test $(ESLINT)
+	$(ESLINT) --config .ci/eslint/eslint.config.mjs templates/report
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@# These two find the package by its installed name.
@@ -67,6 +69,10 @@ $(VENV)/.test: $(VENV)/.runtime
 
 $(VENV)/.models: $(VENV)/.test
 	$(call INSTALL,$(VENV)) --editable ".[models]"
+	touch $@
+
+$(ESLINT): .ci/eslint/package-lock.json
+	npm ci --prefix .ci/eslint --no-audit --no-fund --loglevel=error
 	touch $@
 
 # The downstream tools are large, and pin libraries of their own. BEIR's loader needs only tqdm.

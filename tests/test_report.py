@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import ROOT, part, row
+from support import part, row
 
 from medkit_build import build_release
 from medkit_build.facts import face
@@ -54,7 +54,7 @@ def test_an_update_opens_by_keyboard_and_survives_a_reload(visit, sample):
     page = visit(sample)
     page.focus("#search")
     page.keyboard.type("dalteparin CLOT")
-    expect(page.locator("#shown")).to_have_text("1 to 1 of 1")
+    expect(page.locator(".shown").first).to_have_text("1 to 1 of 1")
     for _ in range(25):
         if page.evaluate("document.activeElement.dataset.update"):
             break
@@ -82,7 +82,7 @@ def test_filters_and_the_page_come_back_with_back_and_clear_at_once(visit, sampl
     page.go_back()
     assert (studies(page), page.input_value("#since")) == (second_page, day)
     page.click("#clear")
-    expect(page.locator("#shown")).to_have_text(f"1 to 25 of {updates.height}")
+    expect(page.locator(".shown").first).to_have_text(f"1 to 25 of {updates.height}")
     page.go_back()
     assert studies(page) == second_page
 
@@ -117,8 +117,7 @@ def test_every_finding_has_its_reason(visit, build_rows):
     harm = {"efficacy": "Lower VTE rate", "endpoint": "VTE rate"}
     page = visit(build_rows(*(row(study=f"S{n}", comparator=f"B{n}", **harm) for n in range(8))))
     page.click("#audit >> text=Labels against their endpoint's polarity")
-    expect(page.locator("#audit")).to_contain_text("and 3 more")
-    page.click("[data-finding=polarity]")
+    page.click("#audit details[open] >> text=Browse all 8")
     expect(page.locator("#updates .finding", has_text="less is better")).to_have_count(8)
 
 
@@ -173,14 +172,3 @@ def test_source_text_stays_text_on_the_page_in_the_address_and_in_the_csv(visit,
     page.click("#updates [data-update]")
     expect(page.locator("#story h2")).to_have_text(markup)
     assert page.locator("img").count() == 0
-
-
-@pytest.mark.parametrize("name", ["report.html.j2", "report.js.j2"])
-def test_a_template_copied_from_version_1_0_still_works(visit, name):
-    Path("mine/report").mkdir(parents=True)
-    stored = ROOT / "tests/fixtures/format-1/templates"
-    shutil.copy(stored / "report" / name, "mine/report")
-    shutil.copytree(stored / "judge", "mine/judge")
-    page = visit(build_release(templates="mine"))
-    page.fill("#search", "dalteparin clot")
-    expect(page.locator("#shown")).to_have_text("1 to 1 of 1")

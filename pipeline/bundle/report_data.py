@@ -1,4 +1,4 @@
-"""The tables inside report.html. The page's script parses each when it first needs it."""
+"""The data inside report.html. The page's script parses each part when it first needs it."""
 
 import io
 from collections.abc import Iterator, Mapping
@@ -7,53 +7,16 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from ..base.manifest import Manifest
 from ..facts import PMID_LIST
-from ..probes import PROBES
+from ..probes import PARTNER_STATEMENT, PROBES, STATEMENT
+from ..prompts.wording import FIELDS, by_endpoint, fill
+from ..release.recover import VARIANTS, recover_template
 from .contents import Contents
 
-CHUNK_ROWS = 512
-# What the list shows, searches and filters on. These are parsed as the page loads.
-_LISTED = (
-    "id",
-    "date",
-    "latest_evidence_date",
-    "study",
-    "group",
-    "condition",
-    "context",
-    "regimen",
-    "answer",
-    "comparator",
-    "endpoint",
-    "pmids",
-    "conflicting_edit",
-    "support",
-    "regimen_members",
-    "comparator_members",
-)
-# What only an open update needs.
-_DETAIL = (
-    "disease",
-    "endpoint_type",
-    "locality_id",
-    "source_rows",
-    "hedge",
-    "no_difference_kind",
-    "favoured_arm",
-    "earlier_answer",
-    "polarity",
-    "statistic",
-    "estimate",
-    "estimate_low",
-    "estimate_high",
-    "estimate_arm",
-    "erratum",
-    "erratum_basis",
-    "retracted_pmids",
-    "support_pmid",
-    "support_quote",
-    "result_date",
-)
+CHUNK_DOCUMENTS = 512
+# A template is recovered from this many prompts, and then checked against all.
+PROMPTS_TRIED = 5
 _SOURCE = (
     "source_row",
     "study",
@@ -71,22 +34,40 @@ _SOURCE = (
 
 
 def data_elements(
-    contents: Contents, openings: Mapping[str, str], audit: Mapping[str, Any]
+    manifest: Manifest, contents: Contents, audit: Mapping[str, Any]
 ) -> Iterator[bytes]:
-    """Script elements of JSON rows. `rows`, `details` and `prompts` agree row for row."""
-    updates = contents.updates
-    rests = [pl.col(name).str.strip_prefix(opening) for name, opening in openings.items()]
-    targets = dict.fromkeys(probe.target for probe in PROBES)
-    cited = updates.select(PMID_LIST.explode().unique()).to_series().implode()
-    yield from _table("rows", updates.select(_LISTED))
-    yield from _table("details", updates.select(_DETAIL))
-    yield from _table("sources", _sources(contents))
-    yield from _table("prompts", contents.prompts.select(*rests, *targets))
-    yield from _table(
-        "documents", contents.documents.filter(pl.col("pmid").is_in(cited)).select("pmid", "doc")
-    )
-    checks = [{"name": name, **check} for name, check in audit["checks"].items()]
-    yield _element("checks", msgspec.json.encode(checks))
+    """Script elements of JSON. The tables `updates` and `prompts` agree row for row."""
+    probes, prompts = _prompts(contents)
+    yield _element("build", msgspec.json.encode({**manifest, "outputs": None, "probes": probes}))
+    yield _element("audit", msgspec.json.encode(audit))
+    yield _table("updates", _coded(contents.updates.drop(prompts.columns, strict=False)))
+    yield _table("prompts", _coded(prompts))
+    yield _table("sources", _coded(_sources(contents)))
+    cited = contents.updates.select(PMID_LIST.explode()).to_series().implode()
+    documents = contents.documents.select("pmid", "doc").filter(pl.col("pmid").is_in(cited))
+    for chunk in documents.iter_slices(CHUNK_DOCUMENTS):
+        yield _table("documents", chunk)
+
+
+def _prompts(contents: Contents) -> tuple[list[dict[str, Any]], pl.DataFrame]:
+    """Each probe with its templates, and those texts that the page cannot make from a template."""
+    own = contents.updates.select(*FIELDS, "id", "locality_id")
+    partners = own.select(id="locality_id").join(own, "id", "left", maintain_order="left")
+    probes, exceptions = [], []
+    for probe in PROBES:
+        asked = partners if probe.about_partner else own
+        asked = asked.with_columns(text=contents.prompts[probe.question])
+        tried = (asked.filter(variant).drop_nulls("text") for variant in VARIANTS.values())
+        named, unnamed = (recover_template(rows.head(PROMPTS_TRIED)) or [""] for rows in tried)
+        unlike = pl.col("text") != by_endpoint(fill(named), fill(unnamed))
+        exceptions.append(asked.select(pl.when(unlike).then("text").alias(probe.question)))
+        traits = {name: getattr(probe, name) for name in ("about_partner", "closed", "swapped")}
+        probes.append({**vars(probe), **traits, "templates": [named, unnamed]})
+    # A matched release may ask about a partner that faces the other way.
+    statement = pl.col(PARTNER_STATEMENT)
+    partners_own = pl.col("locality_id").replace_strict(pl.col("id"), pl.col(STATEMENT))
+    turned = contents.prompts.select(pl.when(statement != partners_own).then(statement))
+    return probes, pl.concat([*exceptions, turned], how="horizontal")
 
 
 def _sources(contents: Contents) -> pl.DataFrame:
@@ -105,11 +86,21 @@ def _sources(contents: Contents) -> pl.DataFrame:
     )
 
 
-def _table(name: str, frame: pl.DataFrame) -> Iterator[bytes]:
-    for rows in frame.iter_slices(CHUNK_ROWS):
-        buffer = io.BytesIO()
-        rows.write_json(buffer)
-        yield _element(name, buffer.getvalue())
+def _coded(frame: pl.DataFrame) -> pl.DataFrame:
+    """One row. A column of text becomes its distinct `values`, and the `codes` that index them."""
+
+    def coded(column: pl.Series) -> pl.Expr:
+        values = column.drop_nulls().unique(maintain_order=True)
+        codes = column.cast(pl.Enum(values)).to_physical()
+        return pl.struct(values=values.implode(), codes=codes.implode()).alias(column.name)
+
+    return pl.select(coded(c) if c.dtype == pl.String else c.implode() for c in frame)
+
+
+def _table(name: str, frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_json(buffer)
+    return _element(name, buffer.getvalue())
 
 
 def _element(name: str, json: bytes) -> bytes:

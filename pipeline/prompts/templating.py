@@ -36,6 +36,12 @@ class Templates:
         with template_errors(name):
             return self.environment.get_template(name).render(values)
 
+    def source(self, name: str) -> str:
+        """A file that is no Jinja template, such as a script."""
+        assert self.environment.loader
+        with template_errors(name):
+            return self.environment.loader.get_source(self.environment, name)[0]
+
 
 @contextmanager
 def template_errors(name: str) -> Iterator[None]:
@@ -51,13 +57,17 @@ def template_errors(name: str) -> Iterator[None]:
         raise MedkitError(f"Template {name}: {error}. Correct the template.") from error
 
 
+def _template_files(folder: Path) -> dict[str, Path]:
+    paths = [*folder.glob("*.j2"), *folder.glob("*/*.j2"), *folder.glob("report/*.js")]
+    return {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
+
+
 def _overrides(folder: Path) -> dict[str, str]:
     """The hash of each template in a user's folder."""
-    every = {path.relative_to(BUNDLED).as_posix() for path in BUNDLED.glob("*/*.j2")}
+    every = _template_files(BUNDLED).keys()
     bundled = {name for name in every if name.startswith(_BUILD_FOLDERS)}
     valid = {*bundled, *(name.removeprefix("probes/") for name in bundled)}
-    paths = sorted([*folder.glob("*.j2"), *folder.glob("*/*.j2")])
-    own = {path.relative_to(folder).as_posix(): sha256(path) for path in paths}
+    own = {name: sha256(path) for name, path in _template_files(folder).items()}
     for name in sorted(own.keys() & (every - bundled)):
         # An unchanged copy loses nothing, and comes with copying the whole bundled folder.
         if own.pop(name) != sha256(BUNDLED / name):

@@ -72,7 +72,7 @@ function resultDefinitions(update) {
 }
 
 function sourcesPart(update) {
-  const leftOut = leftOutRows().filter((row) => row.study === update.study);
+  const leftOut = leftOutRows.filter((row) => row.study === update.study);
   return part("What HemOnc says",
     sourceList(sourcesOf(update)),
     leftOut.length > 0 && element("details", {},
@@ -91,21 +91,35 @@ function relatedPart(update) {
   }));
 }
 
+function statement({ regimen, answer, comparator, condition, context, endpoint }) {
+  const ending = endpoint === null ? "" : ` [endpoint: ${endpoint}]`;
+  return `${regimen} ${answer} to ${comparator} for ${condition} (${context})${ending}`;
+}
+
+// The page holds a text only where it is not what the probe's template makes of the update.
+function probeTexts(update, probe) {
+  const asked = probe.about_partner ? updateById.get(update.locality_id) : update;
+  if (!asked) return paragraph("No other update is eligible.");
+  const stored = prompts()[update.index];
+  const pieces = probe.templates[endpointOf(asked) === UNDETERMINED ? 1 : 0];
+  const question = pieces.map((piece, n) => (n % 2 ? asked[piece] : piece)).join("");
+  const label = probe.swapped ? opposite(asked.answer) : asked.answer;
+  return [
+    element("pre", {}, stored[probe.question] ?? question),
+    paragraph(bold("Right answer: "), stored[probe.target] ?? (probe.closed ? label : statement(asked))),
+  ];
+}
+
 function probesPart(update) {
-  const texts = prompts()[update.index];
-  return part("What a model is asked", probes().map((probe) => {
-    const rest = texts[probe.question];
-    const body = rest === null
-      ? paragraph("No other update is eligible.")
-      : [element("pre", {}, probe.opening + rest), paragraph(bold("Right answer: "), texts[probe.target])];
-    return element("details", { className: "probe" },
-      element("summary", {}, `${probe.title} `, element("code", {}, probe.name)), body);
-  }));
+  return part("What a model is asked", build.probes.map((probe) => element("details", { className: "probe" },
+    element("summary", {}, `${probe.title} `, element("code", {}, probe.name)),
+    probeTexts(update, probe))));
 }
 
 // The way back, and the neighbours among the rows that pass the filters.
 function storyNavigation(update) {
-  const position = matching.updates.indexOf(update);
+  const { from } = readAddress();
+  const position = from ? -1 : matching.updates.indexOf(update);
   const neighbour = (step, text) => {
     const other = position >= 0 && matching.updates[position + step];
     if (!other) return null;
@@ -114,15 +128,14 @@ function storyNavigation(update) {
     return element("a", { href }, text);
   };
   return element("nav", { ariaLabel: "Updates" },
-    placeLink("browse", "Back to the list"), " ",
+    placeLink(from ?? "browse", `Back to the ${from ?? "list"}`), " ",
     neighbour(-1, "Previous update"), " ",
     neighbour(1, "Next update"));
 }
 
-function story(listed) {
-  const update = withDetail(listed);
+function story(update) {
   return element("div", {},
-    storyNavigation(listed),
+    storyNavigation(update),
     element("h2", {}, update.study),
     aside(`${update.date} · ${update.group} · `, element("a", { href: `#${update.id}` }, update.id)),
     element("p", { className: "question" }, questionInWords(update)),
@@ -134,5 +147,5 @@ function story(listed) {
     relatedPart(update),
     probesPart(update),
     erratumPart(update),
-    storyNavigation(listed));
+    storyNavigation(update));
 }

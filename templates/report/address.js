@@ -13,7 +13,12 @@ function addressOf({ place, ...values }) {
 
 // A link to a place that keeps the search, the filters and the page.
 function placeLink(place, ...children) {
-  return element("a", { href: addressOf({ ...readAddress(), place }) }, children);
+  return element("a", { href: addressOf({ ...readAddress(), from: "", place }) }, children);
+}
+
+// A link to an update from a section other than the list, to which the update then leads back.
+function linkFrom(from, id, ...children) {
+  return element("a", { href: addressOf({ place: id, from }) }, children);
 }
 
 // A link to the list, with these filters alone.

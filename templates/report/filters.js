@@ -15,7 +15,7 @@ const form = byId("filters");
 const controls = [...form.elements].filter((control) => control.name);
 const NO_FILTERS = Object.fromEntries(controls.map((control) => [control.name, ""]));
 
-function valueOf(control) {
+function chosenIn(control) {
   return control.type === "checkbox" && !control.checked ? "" : control.value;
 }
 
@@ -33,7 +33,7 @@ function showFilters(state) {
     // A row that was left out has no label, date or finding to filter on.
     control.disabled = Boolean(state.reason) && control.name in UPDATE_FILTERS;
   }
-  return Object.fromEntries(controls.map((control) => [control.name, valueOf(control)]));
+  return Object.fromEntries(controls.map((control) => [control.name, chosenIn(control)]));
 }
 
 function matchingUpdates(filters) {
@@ -49,13 +49,20 @@ function matchingLeftOut(filters) {
   return filters.q.trim() ? searchLeftOut(filters.q) : [];
 }
 
-byId("support").append(
-  ...Object.entries(SUPPORT).map(([name, meaning]) => option(name, `${name}: ${meaning}`)),
-);
+const CHOICES = {
+  group: tally(updates.map((update) => update.group)).map(([group]) => [group]),
+  label: LABELS.map((label) => [label]),
+  support: Object.entries(SUPPORT).map(([name, meaning]) => [name, `${name}: ${meaning}`]),
+  finding: [...checks.values()].filter((check) => check.count).map(({ name, title }) => [name, title]),
+  reason: tally(leftOutRows.map((row) => row.reason)).map(([reason]) => [reason]),
+};
+for (const [name, choices] of Object.entries(CHOICES)) {
+  byId(name).append(...choices.map((choice) => option(...choice)));
+}
 form.onsubmit = (event) => event.preventDefault();
 form.oninput = ({ target }) => {
   const typedIn = ["search", "date"].includes(target.type) ? target.name : null;
-  changeAddress({ place: "browse", ...FIRST_PAGES, [target.name]: valueOf(target) }, typedIn);
+  changeAddress({ place: "browse", ...FIRST_PAGES, [target.name]: chosenIn(target) }, typedIn);
 };
 byId("clear").onclick = () => {
   form.reset(); // This also empties a date that is only half typed.

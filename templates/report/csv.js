@@ -37,7 +37,7 @@ function saveCsv(name, columns, rows) {
 }
 
 byId("save-updates").onclick = () => {
-  const rows = matching.updates.map(withDetail).map((update) => ({
+  const rows = matching.updates.map((update) => ({
     ...update,
     source_rows: update.source_rows.join(";"),
     findings: update.findings.map(({ check, detail }) => `${check.title}: ${detail}`).join("\n"),

@@ -1,6 +1,6 @@
 // The erratum that a reviewer who disagrees with an update can copy into a rule file.
 
-const BASE_RULES = {{ (manifest.rules.extends or manifest.rules.name) | tojson }};
+const BASE_RULES = build.rules.extends ?? build.rules.name;
 const DROP = "drop";
 
 // JSON's escapes are TOML's too, but TOML also forbids a bare DEL.
@@ -23,7 +23,7 @@ function alsoChanged(update, scopes) {
   const inScope = (row) => scopes.some(({ study, disease, context }) => row.study === study
     && row.disease === disease
     && (!context || row.context === context));
-  return sameComparison(update).filter((other) => sourcesOf(withDetail(other)).some(inScope));
+  return sameComparison(update).filter((other) => sourcesOf(other).some(inScope));
 }
 
 function erratumText(update, scope, verdict, reason) {

@@ -55,13 +55,13 @@ function searcher(rows, fieldsOf) {
     // Most values recur, and normalizing each only once keeps the first search quick.
     const known = new Map();
     const normalized = (value) => known.get(value) ?? known.set(value, normalize(value)).get(value);
-    return rows().map((row) => {
+    return rows.map((row) => {
       const fields = fieldsOf(row).flat().map((value) => normalized(value ?? ""));
       return { row, fields, text: fields.join("") };
     });
   });
   return (typed = "") => {
-    if (!typed.trim()) return rows();
+    if (!typed.trim()) return rows;
     const query = parseQuery(typed);
     if (!query.terms.length) return [];
     return entries()
@@ -74,7 +74,7 @@ function searcher(rows, fieldsOf) {
   };
 }
 
-const searchUpdates = searcher(() => updates, (update) => [
+const searchUpdates = searcher(updates, (update) => [
   update.study,
   update.date,
   update.condition,

@@ -20,25 +20,20 @@ function render() {
       + "another input or other rules, so try searching for the study."));
   }
   for (const link of document.querySelectorAll("header nav a[href^='#']")) {
-    link.href = addressOf({ ...state, place: link.hash.slice(1).split("?")[0] });
+    link.href = addressOf({ ...state, from: "", place: link.hash.slice(1).split("?")[0] });
   }
 }
 
-// After a move to another place. A reader who leaves an update gets back to its line in the list.
+// After a move to another place. A reader who leaves an update gets back to the link that led to it.
 function arrive() {
   const left = openUpdate;
   render();
-  const { place } = readAddress();
-  const line = left && ["", "browse"].includes(place)
-    && byId("updates").querySelector(`[data-update="${left.id}"]`);
+  const section = byId(readAddress().place) ?? byId("browse");
+  const links = left ? [...section.querySelectorAll(`a[href^="#${left.id}"]`)] : [];
+  const link = links.find((candidate) => !candidate.closest("details:not([open])"));
   if (openUpdate) bringIntoView(byId("story"));
-  else if (line) line.focus();
-  else if (location.hash) bringIntoView(byId(place) ?? byId("browse"));
-}
-
-function go(address) {
-  if (address !== location.hash) history.pushState(null, "", address);
-  arrive();
+  else if (link) link.focus();
+  else if (location.hash) bringIntoView(section);
 }
 
 // The browser would look for an element whose id is the whole address, filters included.
@@ -46,11 +41,12 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  go(link.hash);
+  // Back returns to the section that was on the screen, also if the reader had only scrolled to it.
+  const section = link.closest("main > section:not(#browse)");
+  if (section) history.replaceState(null, "", addressOf({ ...readAddress(), place: section.id }));
+  if (link.hash !== location.hash) history.pushState(null, "", link.hash);
+  arrive();
 });
-for (const browse of document.querySelectorAll("[data-finding]")) {
-  browse.onclick = () => go(addressOf({ place: "browse", finding: browse.dataset.finding }));
-}
 addEventListener("hashchange", arrive);
 // On Back, a browser may put its own remembered values into the controls after the script has run.
 addEventListener("pageshow", () => showFilters(readAddress()));

@@ -1,14 +1,31 @@
 // The build's tables, and what the page derives from them.
 
-// Computes a value when it is first asked for. Most of the file is never parsed on loading.
+// Computes a value when it is first asked for. The abstracts are never parsed on loading.
 function lazy(compute) {
   let value;
   return () => (value ??= compute());
 }
 
-function parseTable(name) {
+function parse(name) {
   const chunks = document.querySelectorAll(`script[data-table="${name}"]`);
   return [...chunks].flatMap((chunk) => JSON.parse(chunk.textContent));
+}
+
+// The rows of a table that is stored by column, with each text once.
+function parseTable(name) {
+  const rows = [];
+  for (const [column, cells] of Object.entries(parse(name)[0])) {
+    const values = cells.codes?.map((code) => cells.values[code] ?? null) ?? cells;
+    values.forEach((value, index) => { (rows[index] ??= {})[column] = value; });
+  }
+  return rows;
+}
+
+// Each value with the number of times that it occurs, the most frequent first.
+function tally(values) {
+  const counts = new Map();
+  for (const value of values.filter(Boolean).sort()) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts].sort(([, one], [, other]) => other - one);
 }
 
 const indexBy = (rows, key) => new Map(rows.map((row) => [row[key], row]));
@@ -31,15 +48,18 @@ const MILD_CHECKS = [
   "list_names",
   "overused_locality",
   "several_contexts",
+  "shared_operational",
   "title_only",
   "unknown_polarity",
 ];
 
-const updates = parseTable("rows");
+const [build] = parse("build");
+const [audit] = parse("audit");
+const updates = parseTable("updates");
 updates.forEach((update, index) => Object.assign(update, { index, findings: [] }));
 const updateById = indexBy(updates, "id");
 
-const checks = indexBy(parseTable("checks"), "name");
+const checks = indexBy(Object.entries(audit.checks).map(([name, check]) => ({ name, ...check })), "name");
 for (const check of checks.values()) {
   const serious = !MILD_CHECKS.includes(check.name);
   for (const { id, detail } of check.findings) {
@@ -48,15 +68,14 @@ for (const check of checks.values()) {
   }
 }
 
-const details = lazy(() => parseTable("details"));
 const prompts = lazy(() => parseTable("prompts"));
-const probes = lazy(() => parseTable("probes"));
-const documentByPmid = lazy(() => indexBy(parseTable("documents"), "pmid"));
-const sourceByNumber = lazy(() => indexBy(parseTable("sources"), "source_row"));
-const leftOutRows = lazy(() => [...sourceByNumber().values()].filter((row) => row.reason));
+const documentByPmid = lazy(() => indexBy(parse("documents"), "pmid"));
+const sources = parseTable("sources");
+const sourceByNumber = indexBy(sources, "source_row");
+const leftOutRows = sources.filter((row) => row.reason);
 
-const withDetail = (update) => ({ ...update, ...details()[update.index] });
-const sourcesOf = (update) => update.source_rows.map((number) => sourceByNumber().get(number));
+const sourcesOf = (update) => update.source_rows.map((number) => sourceByNumber.get(number));
+const opposite = (answer) => ({ superior: "inferior", inferior: "superior" })[answer] ?? answer;
 const endpointOf = (update) => update.endpoint ?? UNDETERMINED;
 
 // The other updates that compare the same two treatments on the same endpoint, either way round.
@@ -69,8 +88,7 @@ function sameComparison(update) {
 }
 
 function conflictsOf(update) {
-  const opposite = { superior: "inferior", inferior: "superior" }[update.answer] ?? update.answer;
   return sameComparison(update).filter((other) => other.condition === update.condition
     && other.context === update.context
-    && other.answer !== (other.regimen === update.regimen ? update.answer : opposite));
+    && other.answer !== (other.regimen === update.regimen ? update.answer : opposite(update.answer)));
 }
