@@ -79,12 +79,21 @@ def test_source_text_stays_text(build_rows):
         ("update.j2", " ", "no empty prompt"),
         ("updaet.j2", "x", "overrides no template"),
         ("judge/open.j2", "x", "a build never uses"),
+        ("report/_story.js.j2", "x", "this version's report"),
+        ("report/_browse.html.j2", "x", "this version's report"),
         ("card/README.md.j2", "{{ nothing }}", "'nothing' is undefined"),
     ],
 )
 def test_a_bad_template_is_named(build_rows, templates, name, text, message):
     with pytest.raises(MedkitError, match=message):
         build_rows(row(), templates=templates(name, text))
+
+
+@pytest.mark.parametrize("name", ["report/report.html.j2", "report/report.js.j2"])
+def test_a_copy_from_version_1_0_is_refused(build_rows, templates, name):
+    stored = ROOT / "tests/fixtures/format-1/templates" / name
+    with pytest.raises(MedkitError, match=f"{name} does not fit this version's report"):
+        build_rows(row(), templates=templates(name, stored.read_text(encoding="utf-8")))
 
 
 @pytest.mark.parametrize("text", ["{{ regimin | upper }}", '{{ "{x}".format(regimen) }}'])

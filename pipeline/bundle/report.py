@@ -46,8 +46,9 @@ def write_report(
         data=_DATA,
     )
     # The data is most of the page, and goes to the file without becoming a Python string.
-    before, _, after = page.rpartition(_DATA)
+    before, wants_data, after = page.partition(_DATA)
     with (folder / "report.html").open("wb") as file:
         file.write(before.encode())
-        file.writelines(data_elements(manifest, contents, audit))
+        if wants_data:
+            file.writelines(data_elements(manifest, contents, audit))
         file.write(after.encode())

@@ -75,6 +75,15 @@ def _overrides(folder: Path) -> dict[str, str]:
                 f"{name} is a template of medkit-eval, which a build never uses. "
                 f"Take it out of {folder}."
             )
+    for name in own:
+        # Earlier versions had the report's script in templates, which their page included.
+        if name.startswith("report/") and (
+            name not in bundled or b"report.js.j2" in (folder / name).read_bytes()
+        ):
+            raise MedkitError(
+                f"{folder / name} does not fit this version's report. Take it out, and make "
+                f"your changes on a copy of a file in {BUNDLED / 'report'}."
+            )
     if not valid & own.keys():
         raise MedkitError(
             f"{folder} overrides no template. Put one of these there: {', '.join(sorted(bundled))}."
