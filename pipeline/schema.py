@@ -113,6 +113,9 @@ UPDATES = (
     Column(
         "erratum_basis", "What the erratum rests on: numbers, abstract or recall", optional=True
     ),
+    Column(
+        "erratum_effect", "What errata did: label, other result dropped or pooled", optional=True
+    ),
     Column("favoured_arm", "The treatment that a trend favours", optional=True),
     Column("earlier_answer", "The answer of an earlier report, if it was another", optional=True),
     Column("regimen_members", "The members of a pooled regimen", pl.List(pl.String), optional=True),

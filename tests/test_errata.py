@@ -87,3 +87,31 @@ def test_one_that_fits_no_update_is_named(build_rows, caplog):
 def test_one_that_cannot_be_meant_is_refused(erratum, named):
     with pytest.raises(MedkitError, match=named):
         load_rules(rule_file(**erratum))
+
+
+def test_the_update_says_what_an_erratum_did(build_rows):
+    def effects(**erratum):
+        build = build_rows(*FILED_OFTEN, rules=rule_file(**PAIR, endpoint="OS", **erratum))
+        return part(build, "updates").sort("study")["erratum_effect"].to_list()
+
+    assert effects(drop=True) == ["other result dropped", None]
+    assert effects(scope="endpoint", drop=True) == ["other result dropped", None]
+    assert effects(scope="endpoint", answer="no difference") == ["label", None]
+
+
+def test_members_become_one_arm_whichever_way_their_rows_face(build_rows, caplog):
+    rows = (
+        row(comparator="Gammacin", c_modifier="x 6"),
+        row(regimen="Gammacin", r_modifier="x 8", comparator="Alphamab", efficacy="Shorter OS"),
+        row(),
+        row(regimen="Betanib", comparator="Gammacin", c_modifier="x 6", efficacy="Similar OS"),
+        BYSTANDER,
+    )
+    rules = rule_file(members=["betanib", "Gammacin (x 6)", "Gammacin (x 8)", "Misspelt"])
+    build = build_rows(*rows, rules=rules)
+    pooled = "Betanib or Gammacin (x 6) or Gammacin (x 8)"
+    assert verdicts(build) == [("Alphamab", "superior", pooled, "OS"), UNTOUCHED]
+    assert part(build, "updates").sort("study")["erratum_effect"].to_list() == ["pooled", None]
+    assert reasons(build) == {4: "compares a treatment with itself"}
+    assert caplog.text.count("names the member") == 1
+    assert '"Misspelt"' in caplog.text

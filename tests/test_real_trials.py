@@ -87,9 +87,10 @@ def test_another_trials_abstract_gives_no_support(tmp_path):
     assert sum(found) < 0.02 * len(found)
 
 
-def test_a_win_that_its_own_sentence_denies_is_shown(with_abstracts):
-    gold = part(with_abstracts, "updates").filter(study="GOLD").row(0, named=True)
+def test_a_win_that_its_own_sentence_denies_is_shown():
+    paper = build_release(WITH_ABSTRACTS, rules="paper", offline=True)
+    gold = part(paper, "updates").filter(study="GOLD").row(0, named=True)
     assert gold["support"] == "denied"
-    assert gold["support_quote"] in explain(with_abstracts.folder, "GOLD")
-    findings = audit_release(with_abstracts.folder)["checks"]["denied"]["findings"]
+    assert gold["support_quote"] in explain(paper.folder, "GOLD")
+    findings = audit_release(paper.folder)["checks"]["denied"]["findings"]
     assert gold["id"] in [finding["id"] for finding in findings]

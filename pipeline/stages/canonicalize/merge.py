@@ -32,6 +32,7 @@ def merge_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
         "pooled": pl.col("pooled").any(),
         "erratum": pl.col("erratum").min(),
         "erratum_basis": pl.col("erratum_basis").min(),
+        "erratum_effect": pl.col("erratum_effect").min(),
         "source_rows": pl.col("source_row").unique().sort(),
     }
     detail = [column.name for column in UPDATES if column.name in rows.columns]

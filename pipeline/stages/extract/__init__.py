@@ -8,7 +8,7 @@ from ...rules.outcomes import with_reading
 from ...rules.phrases import is_one_of
 from ..result import Result, Sieve
 from .arms import with_arms
-from .errata import apply_errata
+from .errata import apply_errata, list_members
 from .labels import drop_doubtful, with_label
 
 NEEDED = {
@@ -27,6 +27,7 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
     rows = with_label(with_reading(rows, rules), outcome_lookup, rules)
     # An erratum may use HemOnc's words or an update's, so both are kept until it is applied.
     rows = rows.with_columns(pl.col(*ARMS, "endpoint").name.prefix("source_"))
+    rows, unlisted = list_members(rows, rule_set)
     rows = with_arms(_tidy_endpoints(rows, rules), rules, sieve)
     rows, notes = apply_errata(rows, rule_set, sieve)
     rows = sieve.drop(
@@ -38,7 +39,7 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
     )
     rows = drop_doubtful(rows, rules, sieve)
     return sieve.result(
-        rows.with_columns(part=pl.int_range(1, pl.len() + 1).over("source_row")), *notes
+        rows.with_columns(part=pl.int_range(1, pl.len() + 1).over("source_row")), *unlisted, *notes
     )
 
 

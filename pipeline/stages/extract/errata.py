@@ -16,6 +16,54 @@ _FIELDS = (*_PLACE, "scope", "answer", "basis")
 _ALIASES = [f"{arm}_aliases" for arm in ARMS]
 
 
+def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> tuple[pl.DataFrame, list[str]]:
+    """Write each arm whose `members` an erratum names as HemOnc writes a pooled one: "A|B"."""
+    named = pl.DataFrame(
+        [(n, e.study, name) for n, e in enumerate(rule_set.rules.errata) for name in e.members],
+        {"entry": pl.Int64, "study": pl.String, "member": pl.String},
+        orient="row",
+    )
+    cell = ("study", "name", "modifier")
+    found = (
+        pl.concat(rows.select("study", name=arm, modifier=f"{arm}_modifier") for arm in ARMS)
+        .join(named, left_on=_plain("study"), right_on=_plain("study"))
+        .filter(
+            (_plain("member") == _plain("name"))
+            | (_plain("member") == _plain(pl.format("{} ({})", "name", "modifier")))
+        )
+        .sort("entry", *cell)
+        .unique(cell, keep="first", maintain_order=True)
+    )
+    lists = found.select(
+        *cell,
+        names=pl.col("name").str.join("|").over("entry"),
+        modifiers=pl.col("modifier").fill_null("none").str.join("|").over("entry"),
+    )
+    rows = rows.with_columns(erratum_effect=pl.lit(None, pl.String))
+    for arm in ARMS:
+        own = ("study", arm, f"{arm}_modifier")
+        listed = rows.select(own).join(
+            lists, left_on=own, right_on=cell, how="left", nulls_equal=True, maintain_order="left"
+        )
+        rows = rows.with_columns(
+            listed["names"].fill_null(rows[arm]).alias(arm),
+            listed["modifiers"].fill_null(rows[own[2]]).alias(own[2]),
+            erratum_effect=pl.when(listed["names"].is_not_null())
+            .then(pl.lit("pooled"))
+            .otherwise("erratum_effect"),
+        )
+    missing = named.join(found, ["entry", "member"], "anti", maintain_order="left")
+    return rows, [
+        f'The erratum for {study} names the member "{member}", but no row has it as a whole arm.'
+        for entry, study, member in missing.rows()
+        if entry < len(rule_set.own_errata)
+    ]
+
+
+def _plain(text: str | pl.Expr) -> pl.Expr:
+    return (pl.col(text) if isinstance(text, str) else text).str.strip_chars().str.to_lowercase()
+
+
 def apply_errata(
     rows: pl.DataFrame, rule_set: RuleSet, sieve: Sieve
 ) -> tuple[pl.DataFrame, list[str]]:
@@ -64,6 +112,14 @@ def _overrule(rows: pl.DataFrame, fits: pl.DataFrame, sieve: Sieve) -> pl.DataFr
         .then(pl.lit(AMBIGUOUS))
     )
     changed = pl.col("given_answer") != pl.col("answer")
+    pair = ("study", "disease", pl.min_horizontal(ARMS), pl.max_horizontal(ARMS))
+    rows = rows.with_columns(
+        erratum_effect=pl.when(overruled)
+        .then(pl.lit("label"))
+        .when(reason.is_not_null().any().over(pair))
+        .then(pl.lit("other result dropped"))
+        .otherwise("erratum_effect")
+    )
     rows = sieve.drop_where(rows, reason).with_columns(
         pl.when(~changed.fill_null(False)).then(pl.col("no_difference_kind", "trend_answer")),
         answer=pl.coalesce("given_answer", "answer"),
