@@ -120,6 +120,8 @@ def test_staging_held_open_elsewhere(out):
         assert (query.returncode, "Close any program" in query.stderr) == (2, True)
         subprocess.run([BUILD, "--out", out], check=True)
     assert query_release(out, "select count(*) > 0 from extract").item()
+    with duckdb.connect(out / "staging" / "yours_staging.duckdb") as kept:
+        assert kept.execute("from scratch").fetchall() == [(1,)]
 
 
 @pytest.mark.parametrize("name", ["thesis.txt", "manifest.json"])
@@ -143,6 +145,47 @@ def test_a_rebuild_keeps_all_that_is_the_users_and_nothing_stale(tmp_path, sampl
         assert (out / name).read_text() == "mine"
     assert out.stat().st_mode & 0o777 == 0o700
     assert not (out / "staging" / "match.parquet").exists()
+
+
+@pytest.fixture(params=["today", "format-1", "release-1.1"])
+def any_version(request, sample, tmp_path):
+    stored = ROOT / "tests" / "fixtures" / request.param / "release"
+    folder = shutil.copytree(
+        sample.folder if request.param == "today" else stored, tmp_path / "out"
+    )
+    for path in folder.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    return folder
+
+
+def edit(path):
+    path.write_bytes(path.read_bytes() + b"\n ")
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["README.md", "ATTRIBUTION.md", "LICENSE", "croissant.json"])
+def test_a_rebuild_over_an_edited_card_is_refused(any_version, name):
+    edit(any_version / name)
+    before = contents(any_version)
+    with pytest.raises(MedkitError, match=f"{name} has changed"):
+        build_release(out=any_version)
+    assert contents(any_version) == before
+
+
+def test_a_rebuild_sets_other_edited_files_aside(any_version):
+    names = ("medkit.csv", "medkit_sample_100.csv", "report.html", "manifest.json")
+    edited = {name: edit(any_version / name) for name in names}
+    build_release(out=any_version)
+    assert {name: (any_version / f"yours_{name}").read_bytes() for name in names} == edited
+    assert not list(any_version.rglob("yours_*.parquet"))
+
+
+def test_an_older_card_is_kept_even_if_copying_hid_the_edit(tmp_path):
+    out = shutil.copytree(ROOT / "tests/fixtures/release-1.1/release", tmp_path / "out")
+    edited = edit(out / "README.md")
+    (out / "manifest.json").touch()
+    build_release(out=out)
+    assert (out / "yours_README.md").read_bytes() == edited
 
 
 def test_the_working_folder_is_never_replaced(out, monkeypatch):

@@ -1,6 +1,8 @@
-"""Build folders: recognising one, and replacing one without ever leaving half of it."""
+"""Build folders: recognising one, and replacing one without losing anything of the user's."""
 
+import filecmp
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +11,20 @@ from typing import cast
 
 from ..base.about import FORMAT_VERSION, NAME
 from ..base.errors import MedkitError
-from ..base.files import locked
+from ..base.files import locked, sha256, write_json
 from ..base.manifest import Manifest
 from ..base.progress import log
 
 MANIFEST = "manifest.json"
-# These are ours, and would mislead in the next build.
-_NOT_IN_EVERY_BUILD = ("staging/staging.duckdb.wal", "staging/match.parquet")
+# The hash of each file as the build wrote it. Folders from before version 1.2 have none.
+_WRITTEN = ".written.json"
+# These are published under their own names, so an edit that was set aside would be as good as lost.
+_CARD = ("README.md", "ATTRIBUTION.md", "LICENSE", "croissant.json")
+_DATABASE, _DATABASE_LOG = "staging/staging.duckdb", "staging/staging.duckdb.wal"
+# These would mislead in the next build.
+_NOT_IN_EVERY_BUILD = ("staging/match.parquet", "staging/verdicts.parquet")
+# Copying a folder gives its files times that lie up to this many seconds apart.
+_COPYING_TIME = 2
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -43,6 +52,13 @@ def require_replaceable(out: Path) -> None:
             f"{out} exists and is not a build folder (it has no readable {MANIFEST} of {NAME}), "
             "so it was left alone. Choose another --out, or move it away."
         )
+    for name in _CARD:
+        if (out / name).is_file() and _is_edited(out, name):
+            raise MedkitError(
+                f"{out / name} has changed since the build, and a new build would replace it. Move "
+                f"it away or choose another --out. To keep an edit in every build, make it in a "
+                f"copy of the template card/{name}.j2 and pass --templates."
+            )
 
 
 @contextmanager
@@ -51,44 +67,76 @@ def replacing_build(out: Path) -> Iterator[Path]:
     out = out.resolve()
     draft, previous = (out.with_name(f".{out.name}.{role}") for role in ("draft", "previous"))
     with locked(out):
-        _settle(out, previous)
+        _settle(out, previous, draft)
         require_replaceable(out)
-        shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         try:
             yield draft
+            _note_written(draft)
             require_replaceable(out)
             if out.exists():
                 out.rename(previous)
             draft.rename(out)
         finally:
-            _settle(out, previous)
-            shutil.rmtree(draft, ignore_errors=True)
+            _settle(out, previous, draft)
 
 
-def _settle(out: Path, previous: Path) -> None:
+def _settle(out: Path, previous: Path, draft: Path) -> None:
     """Undo or finish a swap, even one that a killed run began."""
-    if not previous.exists():
-        return
-    if not out.exists():
+    if previous.exists() and out.exists():
+        _carry_over(previous, out)
+        previous.rename(draft)  # Half deleted, it would no longer say which files are ours.
+    elif previous.exists():
         previous.rename(out)
-        return
-    _set_aside_namesakes(out, previous)
-    # Files that the user added, such as responses or a .git folder, move to the new build.
-    for old, new in ((previous / "staging", out / "staging"), (previous, out)):
-        for entry in sorted(old.glob("*")):
-            ours = entry.relative_to(previous).as_posix() in _NOT_IN_EVERY_BUILD
-            if not (ours or (new / entry.name).exists()):
-                entry.rename(new / entry.name)
-        if old.exists():
-            shutil.copymode(old, new)
-    shutil.rmtree(previous)
+    shutil.rmtree(draft, ignore_errors=True)
 
 
-def _set_aside_namesakes(out: Path, previous: Path) -> None:
-    """A user's file may have a name that only a newer version writes."""
-    old, new = read_manifest(previous), read_manifest(out)
-    for name in new["outputs"].keys() - old["outputs"].keys() if old and new else ():
-        if (previous / name).exists():
-            (previous / name).rename(out / f"yours_{name}")
-            log.warning("A build now writes %s, so your file is now yours_%s.", name, name)
+def _note_written(folder: Path) -> None:
+    known = cast(Manifest, read_manifest(folder))["outputs"]
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    write_json(folder / _WRITTEN, {f.name: known.get(f.name) or sha256(f) for f in files})
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / _WRITTEN).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return cast(Manifest, read_manifest(folder))["outputs"]
+
+
+def _is_edited(folder: Path, name: str) -> bool:
+    """A file without a hash is edited if it is newer than the manifest, which is written last."""
+    if digest := _hashes(folder).get(name):
+        return sha256(folder / name) != digest
+    return (folder / name).stat().st_mtime > (folder / MANIFEST).stat().st_mtime + _COPYING_TIME
+
+
+def _carry_over(previous: Path, out: Path) -> None:
+    """Move what the user added or changed into the new build, such as responses or a .git folder."""
+    paths = {*previous.glob("*"), *previous.glob("staging/*")} - {previous / "staging"}
+    names = sorted(path.relative_to(previous).as_posix() for path in paths)
+    set_aside = []
+    for name in [name for name in names if not _is_ours(previous, out, name)]:
+        target = out / name
+        while os.path.lexists(target) or target == out / _DATABASE_LOG:
+            target = target.with_name(f"yours_{target.name}")
+        # The manifest and its hashes must stay, for a later run to finish a killed one.
+        (shutil.copy2 if name == MANIFEST else os.rename)(previous / name, target)
+        if target != out / name:
+            set_aside.append(str(target.relative_to(out)))
+    if set_aside:
+        log.warning("Replaced files that may hold your changes are now %s.", ", ".join(set_aside))
+    for folder in ("staging", "."):
+        if (previous / folder).is_dir():
+            shutil.copymode(previous / folder, out / folder)
+
+
+def _is_ours(previous: Path, out: Path, name: str) -> bool:
+    """Whether nothing is lost with this file of the previous build."""
+    old, new = previous / name, out / name
+    if not old.is_file() or (name == _DATABASE and (previous / _DATABASE_LOG).exists()):
+        return False
+    staged = name.startswith("staging/") and (new.exists() or name in _NOT_IN_EVERY_BUILD)
+    if staged or name in _hashes(previous):
+        return not _is_edited(previous, name)
+    return name == _WRITTEN or (new.is_file() and filecmp.cmp(old, new, shallow=False))
