@@ -13,7 +13,7 @@ from .bundle.contents import Contents
 from .bundle.writer import write_bundle
 from .prompts.templating import Templates
 from .recipe import Recipe, default_rules, take_from_releases
-from .release.folder import replacing_build
+from .release.folder import replacing_build, require_replaceable
 from .release.match import align
 from .rules.model import load_rules
 from .sources.documents import EvidencePolicy, complete_documents, own_documents
@@ -88,6 +88,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         documents=documents,
         rejects=rejects,
         counts=ledger.counts(rejects),
+        date=recipe.date(tables),
         alignment=alignment,
     )
 
@@ -117,6 +118,8 @@ def build_release(
     dataset_url: str | None = None,
 ) -> Build:
     """Build a snapshot into `out`. The arguments are the options of `medkit-build`."""
+    if out:
+        require_replaceable(Path(out))  # before any download
     chosen_rules = load_rules(rules) if rules is not None else None
     loaded = Templates(Path(templates) if templates else None)
     specs = {"match": match, "wording": wording}

@@ -1,9 +1,12 @@
 """Everything that a build is made from, loaded and checked before any work starts."""
 
+import datetime
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+import polars as pl
 
 from .base.errors import MedkitError
 from .base.files import sha256
@@ -18,6 +21,7 @@ from .release.recover import VARIANTS, recover_wording
 from .rules.model import RuleSet
 from .schema import PUBLISHED_PROBES
 from .sources.documents import EvidencePolicy
+from .sources.hemonc import Tables
 from .sources.snapshot import Snapshot
 
 
@@ -38,6 +42,11 @@ class Recipe:
             raise MedkitError(
                 f"--dataset-url takes a full http(s) address, and not {self.dataset_url!r}."
             )
+
+    def date(self, tables: Tables) -> datetime.date:
+        """The day of the HemOnc release, or else the last day that its tables know of."""
+        days = (tables.last_added, tables.references.select(pl.max("date")).item())
+        return self.snapshot.settings.date or max(day for day in days if day)
 
     @property
     def has_verdicts(self) -> bool:

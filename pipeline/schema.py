@@ -142,6 +142,9 @@ UPDATES = (
     *(_prompt(probe.name, optional=True) for probe in PROBES if probe not in PUBLISHED_PROBES),
 )
 
+# What the dataset's `detailed` config has beside the 25 columns.
+HUB_DETAIL = tuple(c for c in UPDATES if c.name in ("id", "study", "fold", "support", "verdict"))
+
 REJECTS = (
     Column("source_row", "Number of the results record, from 1", pl.Int64),
     Column("stage", "The stage that dropped it"),

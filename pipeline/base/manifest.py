@@ -70,10 +70,19 @@ class MatchEntry(TypedDict):
     only_in_release: list[UpdateSummary]
 
 
+class ReleaseEntry(TypedDict):
+    """What to cite. It describes the data, where `version` beside it is the program's."""
+
+    name: str
+    version: str
+    date: str
+
+
 class Manifest(Inputs, Counts):
     generator: str
     version: str
     format_version: int
+    release: ReleaseEntry
     documents: dict[str, int]
     statistics: Figures
     match: MatchEntry | None

@@ -1,17 +1,28 @@
 """The dataset card, the attribution and the data's licence."""
 
+import datetime
 import re
 import shlex
 from pathlib import Path
 
 import polars as pl
 
-from ..base.manifest import Manifest
+from ..base.manifest import Inputs, Manifest, ReleaseEntry
 from ..probes import PROBES
 from ..prompts.templating import Templates
 from ..release.statistics import tally
 from ..schema import BENCHMARK, REJECTS, UPDATES
 from ..sources.snapshot import LOCAL
+
+
+def release_entry(inputs: Inputs, day: datetime.date) -> ReleaseEntry:
+    snapshot = inputs["snapshot"]["name"]
+    name = f"medkit-{day if snapshot == LOCAL else snapshot}-{inputs['rules']['name']}"
+    return {
+        "name": re.sub(r"[^\w.]+", "-", name, flags=re.ASCII),
+        "version": f"{day.year}.{day.month}.{day.day}",
+        "date": day.isoformat(),
+    }
 
 
 def write_card(

@@ -1,5 +1,6 @@
 """What the stages leave, for the files of a build folder to be written from."""
 
+import datetime
 from dataclasses import dataclass
 
 import polars as pl
@@ -19,4 +20,5 @@ class Contents:
     documents: pl.DataFrame
     rejects: pl.DataFrame
     counts: Counts
+    date: datetime.date  # of the HemOnc tables
     alignment: Alignment | None

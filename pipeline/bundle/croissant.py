@@ -1,6 +1,7 @@
 """Croissant metadata, with the Responsible AI fields."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -8,10 +9,10 @@ import polars as pl
 from ..base.files import write_json
 from ..base.manifest import Manifest
 from ..prompts.templating import Templates, template_errors
-from ..schema import BENCHMARK
+from ..schema import BENCHMARK, HUB_DETAIL, Column
 from .card import rebuild_command
 
-TABLE = "medkit.parquet"
+_RECORD_SETS = {"medkit": BENCHMARK, "medkit_detailed": (*BENCHMARK, *HUB_DETAIL)}
 # Readers know Parquet only by this older media type.
 _FORMATS = {".parquet": "application/x-parquet", ".csv": "text/csv"}
 _TYPES: dict[object, str] = {pl.String: "sc:Text", pl.Int64: "sc:Integer", pl.Boolean: "sc:Boolean"}
@@ -35,16 +36,21 @@ def write_croissant(folder: Path, manifest: Manifest, templates: Templates) -> N
         }
         for name, digest in manifest["outputs"].items()
     ]
+    records = [_record_set(name, columns) for name, columns in _RECORD_SETS.items()]
+    write_json(folder / "croissant.json", prose | {"distribution": files, "recordSet": records})
+
+
+def _record_set(name: str, columns: Sequence[Column]) -> dict[str, object]:
+    file = {"@id": f"{name}.parquet"}
     fields = [
         {
             "@type": "cr:Field",
-            "@id": f"medkit/{column.name.replace(' ', '_')}",  # An id may not have spaces.
+            "@id": f"{name}/{column.name.replace(' ', '_')}",  # An id may not have spaces.
             "name": column.name,
             "description": column.meaning,
             "dataType": _TYPES[column.dtype],
-            "source": {"fileObject": {"@id": TABLE}, "extract": {"column": column.name}},
+            "source": {"fileObject": file, "extract": {"column": column.name}},
         }
-        for column in BENCHMARK
+        for column in columns
     ]
-    records = {"@type": "cr:RecordSet", "@id": "medkit", "name": "medkit", "field": fields}
-    write_json(folder / "croissant.json", prose | {"distribution": files, "recordSet": [records]})
+    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}

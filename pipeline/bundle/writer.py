@@ -15,9 +15,9 @@ from ..release.folder import MANIFEST
 from ..release.statistics import statistics
 from ..release.table import assemble, with_prompts, write_csv
 from ..review.audit import audit
-from ..schema import UPDATES, VERDICT_COLUMNS, as_updates
+from ..schema import HUB_DETAIL, UPDATES, VERDICT_COLUMNS, as_updates
 from ..staging.store import write_parquet
-from .card import write_card
+from .card import release_entry, write_card
 from .contents import Contents
 from .croissant import write_croissant
 from .preview import write_preview
@@ -39,6 +39,7 @@ def write_bundle(
         "generator": NAME,
         "version": VERSION,
         "format_version": FORMAT_VERSION,
+        "release": release_entry(inputs, contents.date),
         **inputs,
         **contents.counts,
         "documents": dict(contents.documents["status"].value_counts().sort("status").rows()),
@@ -51,6 +52,8 @@ def write_bundle(
     with Background() as background:
         background.start(lambda: manifest["outputs"].update(_write_data(folder, *data)))
         write_report(folder, manifest, replace(contents, updates=updates), findings, templates)
+    # The digest tells apart two releases of one day, as with another seed or newer abstracts.
+    manifest["release"]["version"] += f"+{manifest['outputs']['medkit.csv'][:8]}"
     write_card(folder, manifest, updates, templates)
     write_croissant(folder, manifest, templates)
     write_json(folder / MANIFEST, manifest)
@@ -78,6 +81,7 @@ def _write_data(
         "rejects.parquet": rejects,
         # The Hub's viewer ignores a config's filters, so this config needs a file of its own.
         "medkit_conflict_free.parquet": table.remove("conflicting_edit"),
+        "medkit_detailed.parquet": table.hstack(updates.select(c.name for c in HUB_DETAIL)),
     }
     for name, frame in parquet.items():
         write_parquet(frame, folder / name)

@@ -52,6 +52,7 @@ def build_lines(manifest: Manifest, folder: object) -> Iterator[str]:
         f"{figures['with_numbers']} have numbers to look for)"
     )
     yield from _rules_lines(manifest)
+    yield "Release: {name}, version {version}".format_map(manifest["release"])
     yield f"Wrote {figures['updates']} updates ({figures['conflicts']} in conflict) to {folder}"
     if manifest["snapshot"]["sample"]:
         yield "\nThis is a small sample with model-written summaries, not the benchmark. For that, run"

@@ -3,7 +3,12 @@
 import polars as pl
 
 from ..base.manifest import Figures
-from ..facts import LABELS, PMID_LIST, VERDICTS
+from ..facts import INFERIOR, LABELS, PMID_LIST, SUPERIOR, VERDICTS
+
+_answer = pl.col("answer")
+_WINNER = pl.when(_answer == SUPERIOR).then("regimen").when(_answer == INFERIOR).then("comparator")
+# The operational probe names only a condition and a context, so all their updates share its prompt.
+WINNERS_OF_PROMPT = _WINNER.drop_nulls().n_unique().over("condition", "context")
 
 
 def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
@@ -13,7 +18,7 @@ def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
     length = pl.col("evidence").str.len_chars()
     supported = pl.col("support_quote").is_not_null()
     shares = {
-        f"{label.replace(' ', '_')}_percent": ((pl.col("answer") == label).mean() * 100).round(1)
+        f"{label.replace(' ', '_')}_percent": ((_answer == label).mean() * 100).round(1)
         for label in LABELS
     }
     verdicts = VERDICTS if updates["verdict"].count() else ()
@@ -34,6 +39,8 @@ def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
         supported=supported.sum(),
         supported_share=supported.mean().round(4),
         denied=(pl.col("support") == "denied").sum(),
+        shared_operational=(WINNERS_OF_PROMPT > 1).sum(),
+        most_winners=WINNERS_OF_PROMPT.max(),
         **{verdict: (pl.col("verdict") == verdict).sum() for verdict in verdicts},
         first_date=pl.col("date").min(),
         last_date=pl.col("date").max(),

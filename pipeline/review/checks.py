@@ -96,6 +96,12 @@ CHECKS = {
         f"{structure.DOMINANT_COUNT}, so it alone can move a score.",
         structure.dominant_study,
     ),
+    "shared_operational": Check(
+        "Operational prompts with several winners",
+        "The operational probe names only a condition and a context. The updates that share this "
+        "prompt have different winners, so no single reply can suit them all.",
+        structure.shared_operational,
+    ),
     "overused_locality": Check(
         "Overused locality probes",
         f"The same locality probe serves over {structure.OVERUSED_SHARE:.0%} of the updates, and "

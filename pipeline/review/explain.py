@@ -63,6 +63,7 @@ class _Build:
         yield f"Update {update['id']} ({update['study']}, {update['date']}, {update['group']})"
         yield f"  {update['fact']}"
         yield from _detail(update)
+        yield from _verdict(update)
         yield from self._sources(update)
         yield f"Evidence (latest: {update['latest_evidence_date']})"
         pmids = [int(pmid) for pmid in update["pmids"].split(";")]
@@ -142,6 +143,17 @@ def _detail(update: Row) -> Iterator[str]:
     for arm in ARMS:
         if members := update[f"{arm}_members"]:
             yield f"  The {arm} is a pooled arm of: {'; '.join(members)}."
+
+
+def _verdict(update: Row) -> Iterator[str]:
+    if update["verdict"]:
+        why = f" ({update['verdict_reason']})" if update["verdict_reason"] else ""
+        yield f"Verdict: {update['verdict']}{why}"
+    if update["corrected_id"]:
+        yield (
+            f"  Under the corrected rules it is update {update['corrected_id']}, where the answer "
+            f"for {update['regimen']} is {update['corrected_answer']}."
+        )
 
 
 def _support(update: Row) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from ..facts import PAIR, PMID_LIST, inverse, join_pmids
+from ..release.statistics import WINNERS_OF_PROMPT
 from ..rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ..rules.phrases import any_of, first_that_holds, is_one_of
 from .audited import Audited
@@ -74,6 +75,11 @@ def dominant_study(audited: Audited) -> pl.DataFrame:
         .filter(pl.col("supplied") > max(DOMINANT_COUNT, DOMINANT_SHARE * total))
         .select("id", detail=pl.format(f"its study supplies {{}} of {total} updates", "supplied"))
     )
+
+
+def shared_operational(audited: Audited) -> pl.DataFrame:
+    rows = audited.updates.select("id", winners=WINNERS_OF_PROMPT).filter(pl.col("winners") > 1)
+    return rows.select("id", detail=pl.format("its prompt has {} winners", "winners"))
 
 
 def overused_locality(audited: Audited) -> pl.DataFrame:
