@@ -85,21 +85,26 @@ def read_bare(paths: Sequence[Path]) -> Release:
     longest = (
         pl.col("evidence").str.split("\n\n").list.eval(pl.element().str.len_chars()).list.max()
     )
-    updates = table.select(*SHORT_COLUMNS, disease=BARE_DISEASE, title_only=longest < TITLE_LENGTH)
-    repeat = pl.int_range(pl.len()).over("id")
-    tiebreaks: list[str | pl.Expr] = [
-        "context",
-        "condition",
-        "date",
-        "endpoint_type",
-        "first_answer",
-        repeat,
-    ]
-    updates = with_ids(with_pair(updates), SORTED_PMIDS, tiebreaks)
+    updates = _with_bare_ids(table.select(*SHORT_COLUMNS, title_only=longest < TITLE_LENGTH))
     partners = find_partners(updates.with_columns(table["locality_ground_truth"]), updates)
     updates = with_group(updates, load_rules("paper").rules)
     updates = updates.join(partners, "id", "left", maintain_order="left")
     return Release(table, as_updates(updates))
+
+
+def _with_bare_ids(updates: pl.DataFrame) -> pl.DataFrame:
+    repeat = pl.int_range(pl.len()).over("id")
+    tiebreaks = ("context", "condition", "date", "endpoint_type", "first_answer", repeat)
+    return with_ids(with_pair(updates.with_columns(disease=BARE_DISEASE)), SORTED_PMIDS, tiebreaks)
+
+
+def ids_of_matched_file(release: str | Path) -> dict[str, str]:
+    """For a build under `--match`, the id of each update by its id in the matched file."""
+    manifest = read_manifest(Path(release))
+    if manifest is None or not manifest["match"]:
+        return {}
+    updates = read_part(Path(release), "updates")
+    return dict(zip(_with_bare_ids(updates)["id"], updates["id"], strict=True))
 
 
 def _read_benchmark(path: Path) -> pl.DataFrame:
