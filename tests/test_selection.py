@@ -1,6 +1,7 @@
 """--new-since, the limits of --until and --where, and the values that diff shows."""
 
 import os
+import re
 import signal
 import threading
 
@@ -30,12 +31,12 @@ def test_new_since_keeps_what_is_lacking_or_answered_otherwise(build_rows):
         old[0] | {"efficacy": "Shorter OS"},
         old[1] | {"context": "Recoded"},
         *(old[2] | {"context": context} for context in ("Split", "In two")),
-        old[3],
+        old[3] | {"study": "Renamed"},
         old[4],
         old[4] | {"context": "Maintenance"},
         row(study="S5"),
     ]
-    papers = [*PAPERS, ("S3", "Melanoma", 50, "2020-01-01")]
+    papers = [*PAPERS, ("Renamed", *PAPERS[3][1:]), ("Renamed", "Melanoma", 50, "2020-01-01")]
     after = build_rows(*new, references=papers, rules="paper", seed=1).folder
     for ours in ("", "medkit.parquet"):
         for theirs in ("", "medkit.csv"):
@@ -45,6 +46,9 @@ def test_new_since_keeps_what_is_lacking_or_answered_otherwise(build_rows):
                 ("5", "Maintenance"),
                 ("6", "Adjuvant therapy"),
             ]
+    forth, back = diff_releases(before, after), diff_releases(after, before)
+    assert [update["study"] for update in forth["split"]] == ["S2"]
+    assert (forth["split"], forth["added"]) == (back["merged"], back["removed"])
     with pytest.raises(MedkitError, match="none is new since"):
         selected(after, new_since=after / "medkit.csv")
 
@@ -68,7 +72,7 @@ def test_other_rules_are_named_or_refused(build_rows, caplog):
         for results, rules in ((trends[:1], "paper"), (trends, "paper"), (trends, "corrected"))
     )
     assert selected(corrected, new_since=few).height == 12
-    assert "has the paper rules, and this one has the corrected rules" in caplog.text
+    assert re.search("rules are corrected .* in this release, and paper in", caplog.text)
     for old in (many, many / "medkit.csv"):
         with pytest.raises(MedkitError, match=r"12 of the 12 .* the same --rules"):
             selected(corrected, new_since=old)
@@ -143,18 +147,24 @@ def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch):
         selected(sample.folder, where=ENDLESS)
 
 
-def test_diff_groups_old_and_new_values(sample):
+def test_diff_groups_old_and_new_values(sample, cli):
     table = part(sample, "medkit")
     table.write_parquet("old.parquet")
     recoded = pl.int_range(pl.len()) < 3
     table.with_columns(
         pl.when(recoded).then(pl.lit("Recoded")).otherwise("context").alias("context"),
         pl.col("open question 1") + " Be brief.",
+        pl.when(recoded)
+        .then("Erratum: " + pl.col("evidence"))
+        .otherwise("evidence")
+        .alias("evidence"),
     ).write_parquet("new.parquet")
     values = diff_releases("old.parquet", "new.parquet")["values"]
-    assert list(values) == ["context", "open question 1"]
+    assert list(values) == ["context", "evidence", "open question 1"]
     contexts = {change["old"]: len(change["ids"]) for change in values["context"]}
     assert contexts == dict(table["context"].head(3).value_counts().rows())
     reworded = values["open question 1"]
     assert all(change["new"] == change["old"] + " Be brief." for change in reworded)
     assert sum(len(change["ids"]) for change in reworded) == table.height - 3
+    shown = cli("medkit-build", "diff", "old.parquet", "new.parquet").out
+    assert all(f"{count}  {old!r} -> 'Recoded'" in shown for old, count in contexts.items())

@@ -13,7 +13,7 @@ LISTED = 10
 WIDTH = 100
 
 
-def _some(rows: Sequence[Any], line: Callable[[Any], str], rest: str) -> Iterator[str]:
+def some(rows: Sequence[Any], line: Callable[[Any], str], rest: str) -> Iterator[str]:
     yield from (f"  {line(row)}" for row in rows[:LISTED])
     if len(rows) > LISTED:
         yield f"  ... and {len(rows) - LISTED} more ({rest})"
@@ -23,7 +23,7 @@ def _share(part: Any, whole: Any) -> str:
     return percent(part / whole if whole else None)
 
 
-def _update(row: Data) -> str:
+def update_line(row: Data) -> str:
     study = f" {row['study']}:" if row["study"] else ""
     change = "".join(
         f" ({key.replace('_', ' ')} {row[key]})"
@@ -82,29 +82,16 @@ def _match_lines(match: MatchEntry) -> Iterator[str]:
     )
     for rows, title, line in (
         (match["differing_ids"], "With a cell that differs", str),
-        (match["only_in_build"], "Only in this build", _update),
-        (match["only_in_release"], "Only in the release", _update),
+        (match["only_in_build"], "Only in this build", update_line),
+        (match["only_in_release"], "Only in the release", update_line),
     ):
         yield f"{title}: {len(rows)}"
-        yield from _some(rows, line, "manifest.json lists all")
+        yield from some(rows, line, "manifest.json lists all")
     if spaced := match["whitespace_only_ids"]:
         yield f"{len(spaced)} of the differing updates differ in whitespace only, as around a name."
     yield (
         "Every cell is identical." if match["identical"] else "The build differs from the release."
     )
-
-
-def diff_lines(diff: Data) -> Iterator[str]:
-    yield f"In both: {diff['paired']}"
-    for key in ("added", "removed", "labels_changed", "evidence_added", "evidence_removed"):
-        yield f"{key.replace('_', ' ').capitalize()}: {len(diff[key])}"
-        yield from _some(diff[key], _update, "--json lists all")
-    yield f"Facing the other way: {len(diff['turned'])}"
-    if diff["columns"]:
-        yield "Changed cells, apart from the direction:"
-        yield table({"column": name, "cells": count} for name, count in diff["columns"].items())
-    if diff["identical"]:
-        yield "No differences."
 
 
 def _finding(finding: Data) -> str:
@@ -117,7 +104,7 @@ def audit_lines(audit: Data) -> Iterator[str]:
         count = "not checked" if check["count"] is None else check["count"]
         yield f"{check['title']}: {count}" + (f" ({check['note']})" if check["note"] else "")
         yield textwrap.fill(check["meaning"], WIDTH, initial_indent="  ", subsequent_indent="  ")
-        yield from _some(check["findings"], _finding, "--json lists all")
+        yield from some(check["findings"], _finding, "--json lists all")
         yield ""
     yield table(
         {

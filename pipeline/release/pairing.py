@@ -16,14 +16,16 @@ _TIEBREAKS = [
     for setting in (("context", "condition"), ("condition",), ("context",), ())
     for answer in (("first_answer",), ())
 ]
-_BY_STUDY = (("study", "disease"),)
-# Later papers change `pmids`, but seldom the first paper.
-_BY_PAPERS = tuple((paper, "bare_disease") for paper in ("papers", "first_paper", "date"))
 
 
 def pair_releases(a: Release, b: Release) -> pl.DataFrame:
     """Row numbers `a` and `b` of the updates that make the same comparison in the same trial."""
-    sources = _BY_STUDY if a.folder and b.folder else _BY_PAPERS
+    # A study may be renamed, and a bare file has none. Later papers seldom change the first one.
+    papers = [("papers", "bare_disease"), ("first_paper", "bare_disease")]
+    if a.folder and b.folder:
+        sources = [("study", "disease"), *papers]
+    else:
+        sources = [*papers, ("date", "bare_disease")]
     keys = [(*source, *tiebreak) for source in sources for tiebreak in _TIEBREAKS]
     return pair_rows(a.updates, b.updates, keys)
 

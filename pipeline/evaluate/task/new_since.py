@@ -1,61 +1,44 @@
 """The updates of `--new-since`: what an earlier release lacks or answers otherwise."""
 
+from pathlib import Path
+
 import polars as pl
 
 from ...base.errors import MedkitError
 from ...base.progress import log
-from ...facts import PAIR, PMID_LIST, with_pair
-from ...release.folder import read_manifest
-from ...release.pairing import pair_releases
-from ...release.read import Release
+from ...facts import PMID_LIST
+from ...release.read import PUBLISHED, Release, read_release
+from ...review.diff import diff
 
-# HemOnc revises few of its old rows between releases, while other rules rewrite a large share.
-MANY_REVISED, SHARE_OF_OLD, SHARE_OF_NEW = 10, 0.05, 0.25
-_RESULT = ("pmids", "condition", "endpoint_key", *PAIR, "first_answer")
-
-
-def new_ids(old: Release, release: Release) -> list[str]:
-    """The ids of the updates whose comparison `old` lacks or answers otherwise."""
-    pairs = pair_releases(old, release)
-    before = with_pair(old.updates)[pairs["a"]].select(
-        b=pairs["b"], was="first_answer", was_in="context"
-    )
-    updates = with_pair(release.updates).with_row_index("b").join(before, "b", "left")
-    same = pl.col("was").eq_missing(pl.col("first_answer"))
-    # Recoding may split an update into several that differ in context alone, of which one pairs.
-    split = (same & (pl.col("was_in") != pl.col("context"))).any().over(_RESULT)
-    new = updates.remove(same | (pl.col("was").is_null() & split))
-    _require_like_rules(old, release, new)
-    return new["id"].to_list()
+# So many new updates from old trials would swamp the rest.
+MANY_REVISED, SHARE_OF_NEW = 10, 0.25
+# HemOnc revises few of its old rows between releases, so a larger share points to other rules.
+SHARE_OF_OLD = 0.05
 
 
-def _require_like_rules(old: Release, release: Release, new: pl.DataFrame) -> None:
-    theirs, ours = _rules(old), _rules(release)
-    if theirs is not None and theirs == ours:
-        return
+def new_ids(earlier: str | Path, release: Release) -> list[str]:
+    old = read_release(earlier)
+    changes = diff(old, release)
+    ids = [update["id"] for update in changes["added"] + changes["labels_changed"]]
+    if not ids:
+        raise MedkitError(f"No update is selected: none is new since {earlier}.")
+    theirs, ours = changes["rules"]
+    theirs = "paper" if earlier == PUBLISHED else theirs
+    if theirs and theirs == ours:
+        return ids
     cited = old.updates.select(PMID_LIST.explode()).to_series().implode()
-    old_trial = PMID_LIST.list.min().is_in(cited)
-    revised, shared = new.filter(old_trial).height, release.updates.filter(old_trial).height
+    shared = release.updates.filter(PMID_LIST.list.min().is_in(cited))
+    revised = shared.filter(pl.col("id").is_in(ids)).height
     doubt = (
-        f"The release of --new-since has {theirs or 'unknown rules'}, and this one has "
-        f"{ours or 'unknown rules'}. Trials that both have give {revised:,} of the {new.height:,} "
-        "new updates, which may differ by the rules alone."
+        f"The rules are {ours or 'unknown'} in this release, and {theirs or 'unknown'} in "
+        f"{earlier}. Trials that both have give {revised:,} of the {len(ids):,} new updates, which "
+        "may differ by the rules alone."
     )
-    if revised >= max(MANY_REVISED, shared * SHARE_OF_OLD, new.height * SHARE_OF_NEW):
+    rules_differ = bool(theirs and ours) or revised >= shared.height * SHARE_OF_OLD
+    if rules_differ and revised >= max(MANY_REVISED, len(ids) * SHARE_OF_NEW):
         raise MedkitError(
             f"{doubt} Build both snapshots with the same --rules, and give the two folders."
         )
-    if revised or (theirs and ours):
+    if rules_differ or revised:
         log.warning("%s", doubt)
-
-
-def _rules(release: Release) -> str | None:
-    """Words that are the same for two builds only if their rules are. A bare file has none."""
-    manifest = read_manifest(release.folder) if release.folder else None
-    if manifest is None:
-        return None
-    rules = manifest["rules"]
-    base = rules["extends"] or rules["name"]
-    version = "" if base == "paper" else f" of version {manifest['version']}"
-    changes = f" with rule file {rules['sha256'][:8]}" if rules["sha256"] else ""
-    return f"the {base} rules{version}{changes}"
+    return ids

@@ -13,7 +13,7 @@ from ...base.files import sha256
 from ...base.progress import log
 from ...facts import QUESTION
 from ...probes import PROBE
-from ...release.read import Release, read_release, release_files
+from ...release.read import Release, release_files
 from . import CONFLICT_CHOICES, DATE_COLUMNS
 from .new_since import new_ids
 
@@ -108,9 +108,7 @@ def select(
 
         rows = rows.filter(pl.col("id").is_in(ids_where(release, selection.where)))
     if selection.new_since is not None:
-        if not (new := new_ids(read_release(selection.new_since), release)):
-            raise MedkitError(f"No update is selected: none is new since {selection.new_since}.")
-        rows = rows.filter(pl.col("id").is_in(new))
+        rows = rows.filter(pl.col("id").is_in(new_ids(selection.new_since, release)))
     if selection.conflicts == "none":
         rows = rows.remove("conflicting_edit")
     if selection.conflicts == "latest":
