@@ -159,10 +159,8 @@ def test_easyedit(sample):
 
 
 def test_inspect_and_lm_eval_targets(sample):
-    truth = {
-        probe["id"]: probe["target"]
-        for probe in lines(*export_release(sample.folder, "probes", "p"))
-    }
+    probes = lines(*export_release(sample.folder, "probes", "p"))
+    truth, digests = ({probe["id"]: probe[key] for probe in probes} for key in ("target", "digest"))
     closed, opened = map(lines, export_release(sample.folder, "inspect", "i"))
     assert len(closed) + len(opened) == len(truth)
     assert all(s["choices"]["ABC".index(s["target"])] == truth[s["id"]] for s in closed)
@@ -170,6 +168,8 @@ def test_inspect_and_lm_eval_targets(sample):
     config = json.loads(Path("l/medkit_relational.yaml").read_bytes())
     documents = lines(config["dataset_kwargs"]["data_files"]["test"])
     assert all(d["choices"][d[config["doc_to_target"]]] == truth[d["id"]] for d in documents)
+    assert all(d["digest"] == digests[d["id"]] for d in documents)
+    assert {s["id"]: s["metadata"]["digest"] for s in closed + opened} == digests
 
 
 def test_beir_points_each_probe_at_its_evidence(sample):
@@ -189,22 +189,19 @@ def test_beir_points_each_probe_at_its_evidence(sample):
 @pytest.mark.parametrize("tool", ["inspect", "lm-eval"])
 def test_a_narrower_export_removes_our_stale_files(sample, tmp_path, tool):
     before = export_release(sample.folder, tool, tmp_path / "out")
-    written = export_release(sample.folder, tool, tmp_path / "out", probes=["update"])
-    assert set((tmp_path / "out").iterdir()) == set(written) < set(before)
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    written = export_release(sample.folder, tool, moved, probes=["update"])
+    assert set(moved.glob("[!.]*")) == set(written)
+    assert len(written) < len(before)
 
 
 @pytest.mark.parametrize(
-    ("tool", "name", "addition"),
-    [
-        ("inspect", "open.jsonl", b'{"id": "mine"}\n'),
-        ("inspect", "open.jsonl", b"\xff notes"),
-        ("lm-eval", "medkit_locality.yaml", b"# mine"),
-    ],
+    ("tool", "name"), [("inspect", "open.jsonl"), ("lm-eval", "medkit_locality.yaml")]
 )
-def test_a_narrower_export_keeps_an_edited_file(sample, caplog, tool, name, addition):
+def test_a_narrower_export_keeps_an_edited_file(sample, caplog, tool, name):
     export_release(sample.folder, tool, "out")
     path = Path("out", name)
-    path.write_bytes(edited := path.read_bytes() + addition)
+    path.write_bytes(edited := path.read_bytes().splitlines(keepends=True)[0])
     export_release(sample.folder, tool, "out", probes=["closed"])
     assert path.read_bytes() == edited
     assert f"{path} is no part" in caplog.text

@@ -28,7 +28,12 @@ def test_lm_eval_runs_every_task(sample, tmp_path):
     assert counts == [sample.manifest["statistics"]["updates"]] * 7
     assert 0 < results["results"]["medkit_update"]["acc,none"] < 1
     logged = results["samples"]["medkit_locality"]
-    lines = (json.dumps({"id": s["doc"]["id"], "response": s["filtered_resps"][0]}) for s in logged)
+    lines = (
+        json.dumps(
+            {"id": s["doc"]["id"], "digest": s["doc"]["digest"], "response": s["filtered_resps"][0]}
+        )
+        for s in logged
+    )
     (file := tmp_path / "open.jsonl").write_text("\n".join(lines))
     assert score_responses(sample.folder, file, file)["files"]["pre"]["answered"] == len(logged)
 

@@ -8,12 +8,12 @@ import polars as pl
 
 from ...base.choices import load_choice
 from ...base.errors import MedkitError, file_errors
-from ...base.files import replacing, write_json
+from ...base.files import replacing, sha256, write_json
 from ...base.progress import log
 from ..task.load import load_task
 from ..task.outputs import require_no_input
 from ..task.selection import Selection
-from . import FORMATS
+from . import FILES_BY_PROBE, FORMATS
 
 
 @file_errors()
@@ -28,24 +28,19 @@ def export_release(
 ) -> list[Path]:
     """Write the export into the folder `out`, and return its files."""
     files_of, folder = load_choice("--to", to, FORMATS), Path(out)
+    selection = selection or Selection()
     task = load_task(release, selection, probes, by)
     if task.probes.is_empty():
         raise MedkitError("No selected update has one of the probes that --probe names.")
-    files = {folder / name: content for name, content in files_of(task, folder).items()}
-    for path in files:
-        require_no_input("--out", path, release, selection.new_since if selection else None)
-    # A table without rows is not written, and neither is the task file of the same name.
-    empty = [
-        p.stem for p, rows in files.items() if isinstance(rows, pl.DataFrame) and not len(rows)
-    ]
-    for path, content in files.items():
-        if path.stem not in empty:
-            _write(path, content)
-        elif path.exists() and _is_exported(path, content):
-            path.unlink()  # It would pass for a part of this export.
-        elif path.exists():
-            log.warning("%s is no part of this export. It was kept, as it may be your own.", path)
-    return [path for path in files if path.stem not in empty]
+    files = files_of(task, folder)
+    for name in files:
+        require_no_input("--out", folder / name, release, selection.new_since)
+    written = [name for name, content in files.items() if content is not None]
+    for name in written:
+        _write(folder / name, files[name])
+    if to in FILES_BY_PROBE:
+        _remove_stale(folder, to, written, [name for name in files if name not in written])
+    return [folder / name for name in written]
 
 
 def _write(path: Path, content: object) -> None:
@@ -58,13 +53,13 @@ def _write(path: Path, content: object) -> None:
             content.write_ndjson(scratch)
 
 
-def _is_exported(path: Path, content: object) -> bool:
-    """Whether the file has this content or, for a table, is just as an export would write it."""
-    saved = path.read_bytes()
-    try:
-        if not isinstance(content, pl.DataFrame):
-            return bool(json.loads(saved) == content)
-        rows = pl.read_ndjson(saved, schema=content.schema)
-    except (ValueError, pl.exceptions.PolarsError):
-        return False
-    return rows.write_ndjson().encode() == saved
+def _remove_stale(folder: Path, to: str, written: list[str], stale: list[str]) -> None:
+    """They would pass for a part of this export. The last one's hashes tell ours from the user's."""
+    record = folder / f".medkit-{to}"
+    hashes = record.read_text(errors="replace") if record.exists() else ""
+    for path in filter(Path.is_file, (folder / name for name in stale)):
+        if sha256(path) in hashes:
+            path.unlink()
+        else:
+            log.warning("%s is no part of this export. It was kept, as it may be your own.", path)
+    record.write_text(json.dumps({name: sha256(folder / name) for name in written}))

@@ -33,29 +33,34 @@ def probes_files(task: Task, out: Path) -> dict[str, Any]:
 
 def inspect_files(task: Task, out: Path) -> dict[str, Any]:
     """Two files, since closed and open probes need different scorers."""
-    sample = (
-        "id",
-        "input",
-        "target",
-        pl.struct("update_id", "probe", "date", "batch").alias("metadata"),
+    metadata = pl.struct("update_id", "probe", "date", "batch", digest=PROBE_DIGEST)
+    closed, others = (
+        task.probes.filter(kind).select("id", "input", "target", metadata=metadata)
+        for kind in (CLOSED, ~CLOSED)
     )
     letter = pl.col("target").replace_strict(LABELS, list("ABC"))
-    closed = task.probes.filter(CLOSED).select(sample).with_columns(letter, choices=_CHOICES)
-    return {"closed.jsonl": closed, "open.jsonl": task.probes.remove(CLOSED).select(sample)}
+    return {
+        "closed.jsonl": closed.with_columns(letter, choices=_CHOICES) if closed.height else None,
+        "open.jsonl": others if others.height else None,
+    }
 
 
 def lm_eval_files(task: Task, out: Path) -> dict[str, Any]:
     """A task for each probe. JSON is YAML, and leaves no doubt about quoting."""
     label = pl.col("target").replace_strict(LABELS, range(len(LABELS)))
-    data, configs = {}, {}
-    for probe in PROBE.values():
-        name, rows = f"medkit_{probe.name}", task.probes.filter(probe=probe.name)
+    files: dict[str, Any] = dict.fromkeys(
+        f"medkit_{probe}.{suffix}" for suffix in ("jsonl", "yaml") for probe in PROBE
+    )
+    asked = [probe for probe in PROBE.values() if probe.name in task.probes["probe"]]
+    for probe in asked:
+        name = f"medkit_{probe.name}"
+        rows = task.probes.filter(probe=probe.name).with_columns(digest=PROBE_DIGEST)
         if probe.closed:
             rows = rows.with_columns(choices=_CHOICES, label=label)
         # A relative path would follow the working directory, not the task's file.
         path = glob.escape(str(out.resolve() / f"{name}.jsonl"))
-        data[f"{name}.jsonl"] = rows
-        configs[f"{name}.yaml"] = {
+        files[f"{name}.jsonl"] = rows
+        files[f"{name}.yaml"] = {
             "task": name,
             "dataset_path": "json",
             "dataset_kwargs": {"data_files": {"test": path}},
@@ -64,8 +69,8 @@ def lm_eval_files(task: Task, out: Path) -> dict[str, Any]:
             **(_LM_EVAL_CLOSED if probe.closed else _LM_EVAL_OPEN),
             "metadata": {"version": 1},
         }
-    asked = [Path(name).stem for name, rows in data.items() if rows.height]
-    return {**data, **configs, "medkit.yaml": {"group": "medkit", "task": asked}}
+    group = {"group": "medkit", "task": [f"medkit_{probe.name}" for probe in asked]}
+    return files | {"medkit.yaml": group}
 
 
 def beir_files(task: Task, out: Path) -> dict[str, Any]:
