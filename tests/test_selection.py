@@ -135,7 +135,7 @@ def test_an_endless_where_is_refused(sample, monkeypatch):
         selected(sample.folder, where=ENDLESS)
 
 
-def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch):
+def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch, cli):
     query = where._query
 
     def interrupted(*arguments):
@@ -143,8 +143,8 @@ def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch):
         return query(*arguments)
 
     monkeypatch.setattr(where, "_query", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        selected(sample.folder, where=ENDLESS)
+    stopped = cli("medkit-eval", "batches", sample.folder, "--where", ENDLESS)
+    assert (stopped.code, stopped.err) == (130, "Error: Interrupted by Ctrl-C.\n")
 
 
 def test_diff_groups_old_and_new_values(sample, cli):

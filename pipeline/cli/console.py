@@ -18,7 +18,7 @@ from ..base.progress import log
 if TYPE_CHECKING:
     import polars as pl
 
-DIFFERENT, FAILED = 1, 2
+DIFFERENT, FAILED, INTERRUPTED = 1, 2, 130
 
 ReleaseArgument = Annotated[
     str, typer.Argument(metavar="RELEASE", help="A build folder, a 25-column file, or `published`.")
@@ -74,6 +74,10 @@ def run(app: typer.Typer) -> None:
     except MedkitError as error:
         log.error("%s", error)
         sys.exit(FAILED)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:  # Typer takes the Ctrl-C, and says nothing.
+            log.error("Interrupted by Ctrl-C.")
+        raise
 
 
 def show(text: str) -> None:

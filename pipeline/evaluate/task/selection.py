@@ -84,16 +84,18 @@ def known_by_then(updates: pl.DataFrame, selection: Selection) -> pl.DataFrame:
     known = begun.remove(pl.col("latest_evidence_date") > pl.lit(until))
     if later := begun.height - known.height:
         log.info("--until leaves out %d earlier updates that also cite a later paper.", later)
-    undated = known.filter(pl.col("latest_evidence_date").is_null())
-    if not undated.is_empty():
+    if known["latest_evidence_date"].has_nulls():
         log.warning(
             "A bare file dates only an update's first paper, so --until cannot keep out later "
-            "ones. %d of the updates up to that day cite several. Give a build folder, or add "
-            "--where \"pmids not like '%%;%%'\".",
-            undated["pmids"].str.contains(";").sum(),
+            "ones. %d of the updates up to that day cite several. For a build folder, which can, "
+            "build with --match FILE.",
+            known["pmids"].str.contains(";").sum(),
         )
     partner_known = pl.col("locality_id").is_in(known["id"].implode())
-    return known.with_columns(pl.when(partner_known).then(_PARTNER_COLUMNS))
+    cut = known.with_columns(pl.when(partner_known).then(_PARTNER_COLUMNS))
+    if lost := cut["locality_question"].null_count() - known["locality_question"].null_count():
+        log.info("--until leaves out %d locality probes, whose partners it leaves out.", lost)
+    return cut
 
 
 def select(

@@ -12,7 +12,7 @@ from ...release.read import Release
 from ...schema import VERDICT_COLUMNS
 from . import DATE_COLUMNS
 
-LONGEST_SECONDS = 10
+LONGEST_SECONDS = 5
 _SETTINGS: dict[str, Any] = {
     # The condition sees the updates, and no file, extension or Python variable.
     "enable_external_access": False,
@@ -40,7 +40,9 @@ def ids_where(release: Release, condition: str) -> list[str]:
         try:
             ids = query.result(LONGEST_SECONDS)
         except TimeoutError:
-            raise _refusal(condition, f"It ran for over {LONGEST_SECONDS} s.", updates) from None
+            raise MedkitError(
+                f"--where `{condition}` ran for over {LONGEST_SECONDS} s. Simplify it."
+            ) from None
         except duckdb.Error as error:
             raise _refusal(condition, str(error).partition("\n")[0], updates) from error
         finally:
