@@ -16,6 +16,7 @@ from .recipe import Recipe, default_rules, take_from_releases
 from .release.folder import replacing_build, require_replaceable
 from .release.match import align
 from .rules.model import load_rules
+from .rules.outcomes import with_reading
 from .sources.documents import EvidencePolicy, complete_documents, own_documents
 from .sources.hemonc import Tables, read_tables
 from .sources.snapshot import open_snapshot
@@ -27,7 +28,7 @@ from .stages.locality import locality
 from .stages.probes import probes
 from .stages.result import Result
 from .stages.studies import list_studies
-from .stages.verdicts import Corrected, verdicts
+from .stages.verdicts import verdicts
 from .staging.ledger import Ledger
 from .staging.store import Staging
 
@@ -43,11 +44,14 @@ class Build:
 def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> Contents:
     rule_set, wording, seed = recipe.rule_set, recipe.wording, recipe.seed
     tables = read_tables(recipe.snapshot.files)
-    # Polars lets only one thread at a time use a frame, and a copy shares its memory.
-    corrected = aside.submit(_corrected, deepcopy(tables), seed) if recipe.has_verdicts else None
     ledger = Ledger(staging, tables.results)
+    read = with_reading(tables.results, rule_set.rules)
+    corrected = None
+    if recipe.has_verdicts:
+        # Polars lets only one thread at a time use a frame, and a copy shares its memory.
+        corrected = aside.submit(_corrected, recipe, *deepcopy((tables, read)))
 
-    comparisons = ledger.record("extract", extract(tables.results, tables.outcome_lookup, rule_set))
+    comparisons = ledger.record("extract", extract(read, tables.outcome_lookup, rule_set))
     studies = list_studies(
         tables.references, tables.cancer_stages, tables.stage_lookup, rule_set.rules
     )
@@ -75,7 +79,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     partners = ledger.record("locality", locality(updates, wording, seed, given_partners))
 
     if corrected:
-        judged = verdicts(updates, comparisons, corrected.result()).rows
+        judged = verdicts(updates, comparisons, *corrected.result())
         staging.store("verdicts", judged, {})
         updates = updates.hstack(judged.drop("id"))
 
@@ -93,14 +97,15 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     )
 
 
-def _corrected(tables: Tables, seed: int) -> Corrected:
-    """The facts under the `corrected` rules, which give a `paper` build its verdicts."""
+def _corrected(recipe: Recipe, tables: Tables, read: pl.DataFrame) -> tuple[Result, Result]:
+    """The first two stages under the `corrected` rules, which give a `paper` build its verdicts."""
     rule_set = load_rules("corrected")
-    comparisons = extract(tables.results, tables.outcome_lookup, rule_set)
-    studies = list_studies(
-        tables.references, tables.cancer_stages, tables.stage_lookup, rule_set.rules
-    )
-    return Corrected(comparisons, canonicalize(comparisons.rows, studies, rule_set.rules, seed))
+    rules = rule_set.rules
+    if recipe.rule_set.extends:  # The built-in sets have one grammar, which a rule file may change.
+        read = with_reading(tables.results, rules)
+    comparisons = extract(read, tables.outcome_lookup, rule_set)
+    studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
+    return comparisons, canonicalize(comparisons.rows, studies, rules, recipe.seed)
 
 
 def build_release(
@@ -122,8 +127,7 @@ def build_release(
         require_replaceable(Path(out))  # before any download
     chosen_rules = load_rules(rules) if rules is not None else None
     loaded = Templates(Path(templates) if templates else None)
-    specs = {"match": match, "wording": wording}
-    chosen, target, taken_from = take_from_releases(specs, loaded, offline)
+    chosen, target, taken_from = take_from_releases(match, wording, loaded, offline)
     folder = Path(out or "output")
     try:
         opened = open_snapshot(snapshot, offline)

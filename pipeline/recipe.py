@@ -89,57 +89,39 @@ def default_rules(snapshot: Snapshot, target: Target | None) -> str:
     return manifest["rules"]["extends"] or manifest["rules"]["name"]
 
 
-@dataclass(frozen=True)
-class GivenRelease:
-    name: str
-    paths: list[Path]
-    release: Release
-    manifest_entry: TakenFrom
-
-
 def take_from_releases(
-    specs: Mapping[str, str | Path | None], templates: Templates, offline: bool
+    match: str | Path | None, wording: str | Path | None, templates: Templates, offline: bool
 ) -> tuple[Wording, Target | None, dict[str, TakenFrom]]:
     """All that a build needs of the releases given as `match` and `wording`, which are then freed."""
-    given = _read_given(specs, offline)
-    match = given.get("match")
-    return (
-        _choose_wording(templates, given),
-        as_target(match.paths, match.release) if match else None,
-        {option: release.manifest_entry for option, release in given.items()},
-    )
+    chosen, target, taken_from = template_wording(templates), None, {}
+    for option, spec in (("match", match), ("wording", wording)):
+        if not spec:
+            continue
+        paths = release_files(spec, offline)
+        release = read_bare(paths)
+        taken_from[option] = TakenFrom(published=spec == PUBLISHED, sha256=list(map(sha256, paths)))
+        if option == "match":
+            target = as_target(paths, release)
+        if option == "wording" or not wording:
+            chosen = _worded_as(release, str(spec), chosen, templates, required=bool(wording))
+    return chosen, target, taken_from
 
 
-def _read_given(specs: Mapping[str, str | Path | None], offline: bool) -> dict[str, GivenRelease]:
-    """The release of each option that names one."""
-    given = {}
-    for option, spec in specs.items():
-        if spec:
-            paths = release_files(spec, offline)
-            entry = TakenFrom(published=spec == PUBLISHED, sha256=[sha256(path) for path in paths])
-            given[option] = GivenRelease(str(spec), paths, read_bare(paths), entry)
-    return given
-
-
-def _choose_wording(templates: Templates, given: Mapping[str, GivenRelease]) -> Wording:
-    """A user's own template comes first, then a given release's wording, then our templates."""
-    own = template_wording(templates)
-    source = given.get("wording") or given.get("match")
-    if source is None:
-        return own
-    recovered, lacking = recover_wording(source.release, own)
-    if "wording" in given and len(lacking) == len(VARIANTS) * len(PUBLISHED_PROBES):
+def _worded_as(
+    release: Release, name: str, own: Wording, templates: Templates, required: bool
+) -> Wording:
+    """A user's own template comes first, then the release's wording, then our templates."""
+    recovered, lacking = recover_wording(release, own)
+    if required and len(lacking) == len(VARIANTS) * len(PUBLISHED_PROBES):
         raise MedkitError(
-            f"The prompts of {source.name} follow no fixed template, so there is no wording to "
+            f"The prompts of {name} follow no fixed template, so there is no wording to "
             "recover. Use --templates instead."
         )
     if lacking:
         log.warning(
-            "%s shows no template for these, so ours are used: %s.", source.name, ", ".join(lacking)
+            "%s shows no template for these, so ours are used: %s.", name, ", ".join(lacking)
         )
-    overridden = {Path(name).stem for name in templates.overrides}
+    overridden = {Path(file).stem for file in templates.overrides}
     if parts := sorted(overridden & PROBE_PARTS):
-        log.warning(
-            "Your %s has no effect on the probes that %s words.", ", ".join(parts), source.name
-        )
-    return {name: own[name] if name in overridden else recovered[name] for name in own}
+        log.warning("Your %s has no effect on the probes that %s words.", ", ".join(parts), name)
+    return {probe: own[probe] if probe in overridden else recovered[probe] for probe in own}

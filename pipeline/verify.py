@@ -7,7 +7,7 @@ from typing import Any
 
 from .base.errors import MedkitError
 from .base.files import replacing
-from .base.manifest import Figures, Manifest
+from .base.manifest import Figures
 from .build import build_release
 from .release.read import read_part
 from .rules.model import BUILT_IN
@@ -70,13 +70,9 @@ def _figures(snapshot: str | Path, rules: str, offline: bool) -> Figures:
         f"{name}_sha256": hashlib.sha256(part.write_ndjson().encode()).hexdigest()
         for name, part in parts.items()
     }
-    return {**build.manifest["statistics"], **_stage_figures(build.manifest), **digests}
-
-
-def _stage_figures(manifest: Manifest) -> Figures:
-    stages = manifest["stages"]
-    return {
+    counts = {
         f"{stage['stage']}_{name}": count
-        for stage in stages[:3]
+        for stage in build.manifest["stages"][:3]
         for name, count in (("out", stage["out"]), ("rejected", stage["rejected"]))
     }
+    return {**build.manifest["statistics"], **counts, **digests}

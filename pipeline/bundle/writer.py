@@ -29,8 +29,6 @@ def write_bundle(
 ) -> Manifest:
     """Write everything but the staging area, and return the manifest."""
     updates = _detail(contents)
-    audited = updates.with_columns(contents.prompts["locality_ground_truth"])
-    findings = audit(audited, contents.comparisons, contents.documents, contents.results)
     table = assemble(updates, contents.prompts, contents.documents)
     alignment = contents.alignment
     if alignment:
@@ -47,10 +45,12 @@ def write_bundle(
         "match": alignment.compare(table) if alignment else None,
         "outputs": {},
     }
-    write_preview(folder, table, updates, inputs["seed"])
     data = (table.clone(), updates.clone(), contents.rejects.clone())
     with Background() as background:
         background.start(lambda: manifest["outputs"].update(_write_data(folder, *data)))
+        write_preview(folder, table, updates, inputs["seed"])
+        audited = updates.with_columns(contents.prompts["locality_ground_truth"])
+        findings = audit(audited, contents.comparisons, contents.documents, contents.results)
         write_report(folder, manifest, replace(contents, updates=updates), findings, templates)
     # The digest tells apart two releases of one day, as with another seed or newer abstracts.
     manifest["release"]["version"] += f"+{manifest['outputs']['medkit.csv'][:8]}"

@@ -3,11 +3,10 @@
 The two rule sets name and merge comparisons differently, so updates are paired by their source rows.
 """
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from ..facts import ARMS, NO_DIFFERENCE, PAIR, VERDICTS, inverse, with_pair
+from ..rules.phrases import first_that_holds
 from .result import Result
 
 SOUND, REPEAT, RELABELLED, DROPPED = VERDICTS
@@ -35,20 +34,17 @@ _WHY_RELABELLED = (
 )
 
 
-@dataclass(frozen=True)
-class Corrected:
-    """What the first two stages give under the `corrected` rules."""
+def verdicts(
+    updates: pl.DataFrame, comparisons: pl.DataFrame, extracted: Result, corrected: Result
+) -> pl.DataFrame:
+    """For each update in turn: id, verdict, corrected_id, corrected_answer and verdict_reason.
 
-    comparisons: Result
-    updates: Result
-
-
-def verdicts(updates: pl.DataFrame, comparisons: pl.DataFrame, corrected: Corrected) -> Result:
-    """For each update in turn: id, verdict, corrected_id, corrected_answer and verdict_reason."""
+    `extracted` and `corrected` are what the first two stages give under the `corrected` rules.
+    """
     sources = _sources(updates, comparisons)
     # A row whose sources part ways is right if any of their updates has its answer.
     best = (
-        sources.join(_kept(corrected), "source_row")
+        sources.join(_kept(extracted.rows, corrected.rows), "source_row")
         .with_columns(
             corrected_answer=pl.when("turned")
             .then(inverse(pl.col("source_answer")))
@@ -58,22 +54,27 @@ def verdicts(updates: pl.DataFrame, comparisons: pl.DataFrame, corrected: Correc
         .filter(pl.col("id").is_first_distinct())
     )
     sound = pl.col("id").first().over("corrected_id")
-    judged = best.with_columns(sound=sound).select(
+    repeats = pl.col("id") != sound
+    judged = best.select(
         "id",
         "corrected_id",
         "corrected_answer",
-        verdict=pl.when(~_AGREES)
-        .then(pl.lit(RELABELLED))
-        .when(pl.col("id") != pl.col("sound"))
-        .then(pl.lit(REPEAT))
-        .otherwise(pl.lit(SOUND)),
+        verdict=first_that_holds([(~_AGREES, RELABELLED), (repeats, REPEAT), (~repeats, SOUND)]),
         verdict_reason=pl.when(~_AGREES)
         .then(_WHY_RELABELLED)
-        .when(pl.col("id") != pl.col("sound"))
-        .then(pl.format("update {} states the same result", "sound")),
+        .when(repeats)
+        .then(pl.format("update {} states the same result", sound)),
     )
-    dropped = _rejections(sources.join(judged, "id", "anti"), corrected)
-    return Result(
+    reasons = pl.concat([extracted.dropped, corrected.dropped]).unique("source_row", keep="last")
+    dropped = (
+        sources.join(judged, "id", "anti")
+        .join(reasons, "source_row", "left")
+        .group_by("id")
+        .agg(
+            verdict=pl.lit(DROPPED), verdict_reason=pl.col("reason").unique().sort().str.join("; ")
+        )
+    )
+    return (
         updates.select("id")
         .join(pl.concat([judged, dropped], how="diagonal"), "id", "left", maintain_order="left")
         .select("id", "verdict", "corrected_id", "corrected_answer", "verdict_reason")
@@ -93,29 +94,17 @@ def _sources(updates: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _kept(corrected: Corrected) -> pl.DataFrame:
+def _kept(comparisons: pl.DataFrame, updates: pl.DataFrame) -> pl.DataFrame:
     """The source rows of each corrected update, with its answer as that source row faces."""
     named = pl.col("id", *ARMS, "endpoint", "disease", "context").name.prefix("corrected_")
-    rows = corrected.comparisons.rows.select(
+    rows = comparisons.select(
         "source_row", "part", *ARMS, "erratum", "trend_answer", "polarity", source_answer="answer"
     )
     # One source row may give several comparisons, and the update's own is that with its names.
     return (
-        corrected.updates.rows.select(named, source_row="source_rows")
+        updates.select(named, source_row="source_rows")
         .explode("source_row")
         .join(rows, "source_row")
         .filter(_SHARED_NAMES.max().over("source_row", "corrected_id") == _SHARED_NAMES)
         .drop(ARMS)
-    )
-
-
-def _rejections(sources: pl.DataFrame, corrected: Corrected) -> pl.DataFrame:
-    """Why `corrected` keeps none of an update's source rows."""
-    dropped = pl.concat([corrected.comparisons.dropped, corrected.updates.dropped])
-    reasons = dropped.unique("source_row", keep="last").select("source_row", "reason")
-    return (
-        sources.join(reasons, "source_row", "left")
-        .group_by("id")
-        .agg(verdict_reason=pl.col("reason").unique().sort().str.join("; "))
-        .with_columns(verdict=pl.lit(DROPPED))
     )

@@ -4,7 +4,6 @@ import polars as pl
 
 from ...facts import ARMS, LABELS
 from ...rules.model import Rules, RuleSet
-from ...rules.outcomes import with_reading
 from ...rules.phrases import is_one_of
 from ..result import Result, Sieve
 from .arms import with_arms
@@ -22,9 +21,10 @@ NEEDED = {
 
 
 def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleSet) -> Result:
+    """`results` has the columns of `with_reading`, which two rule sets can share."""
     rules, sieve = rule_set.rules, Sieve()
     rows = sieve.drop(results, {f"no {name}": pl.col(c).is_null() for c, name in NEEDED.items()})
-    rows = with_label(with_reading(rows, rules), outcome_lookup, rules)
+    rows = with_label(rows, outcome_lookup, rules)
     # An erratum may use HemOnc's words or an update's, so both are kept until it is applied.
     rows = rows.with_columns(pl.col(*ARMS, "endpoint").name.prefix("source_"))
     rows, unlisted = list_members(rows, rule_set)
