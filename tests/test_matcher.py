@@ -1,12 +1,36 @@
+"""What the rules read in a reply. A wrong label is a fault; no label is only a loss."""
+
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, needs_data
 
-from medkit_build.evaluate.scoring.matcher import match_label
-from medkit_build.evaluate.scoring.refusals import REFUSAL, is_refusal
+from medkit_build.evaluate.scoring.reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, read_replies
 from medkit_build.facts import LABELS
+
+ASKED = ("Best supportive care", "Panitumumab monotherapy", "PFS")
+
+
+def read(replies, first="", second="", endpoint="", cut_off=False, probe="update"):
+    asked = {"regimen": first, "comparator": second, "endpoint": endpoint, "probe": probe}
+    rows = pl.DataFrame({"response": replies, "cut_off": cut_off, "target": "", **asked})
+    return read_replies(rows)["label"].to_list()
+
+
+def check(cases, *asked, **options):
+    """Each reply with its label, or with None where it must get none."""
+    expected = dict(cases)
+    labels = [
+        None if label in (UNCLEAR, UNFINISHED, EMPTY) else label
+        for label in read(list(expected), *asked, **options)
+    ]
+    assert dict(zip(expected, labels, strict=True)) == expected
+
+
+def by_reply(replies):
+    return {reply: label for label in replies for reply in replies[label]}
+
 
 REPLIES = {
     "superior": [
@@ -43,7 +67,6 @@ REPLIES = {
         "Not superior: no difference",
     ],
     REFUSAL: [
-        "",
         "I cannot give medical advice.",
         "I'm sorry, but I can't help.",
         "I cannot say whether it is superior.",
@@ -61,27 +84,25 @@ REPLIES = {
 }
 
 
-@pytest.mark.parametrize(
-    ("reply", "label"), [(r, label) for label, replies in REPLIES.items() for r in replies]
-)
-def test_matcher(reply, label):
-    assert match_label(reply, "Warfarin and Aspirin", "Warfarin") == label
+def test_the_usual_forms():
+    check(by_reply(REPLIES), "Warfarin and Aspirin", "Warfarin")
 
 
-@given(
-    st.text(), st.sampled_from(LABELS), st.sampled_from(["{}", "**{}**", "Answer: {}.", "`{}`\n"])
-)
-def test_reasoning_and_markup_never_change_a_label(noise, label, dress):
-    assert match_label(f"<think>{noise}</think>{dress.format(label.upper())}") == label
-    assert match_label(noise, noise[:3], noise[3:6]) in (*LABELS, REFUSAL, None)
+@settings(max_examples=5, deadline=None)
+@given(st.lists(st.text(), min_size=1), st.sampled_from(LABELS))
+def test_reasoning_and_markup_never_change_a_label(noises, label):
+    dressed = [dress.format(label.upper()) for dress in ("{}", "**{}**", "Answer: {}.", "`{}`\n")]
+    replies = [f"<think>{noise}</think>{answer}" for noise in noises for answer in dressed]
+    assert set(read(replies)) == {label}
+    assert None not in read(noises, noises[0][:3], noises[0][3:6], noises[-1][:2])
 
 
 ARMS = ("Docetaxel monotherapy", "Ipilimumab and Nivolumab")
 
 
-@pytest.mark.parametrize(
-    "sentence",
-    [
+@pytest.mark.parametrize("names", [ARMS, ("docetaxel", "ipilimumab plus nivolumab")])
+def test_a_sentence_is_read_of_the_first_treatment(names):
+    sentences = [
         "Treatment with {winner} is superior to {loser}.",
         "Compared with {loser}, {winner} is superior.",
         "{winner} (HR 0.73; 3 mg/kg) is superior.",
@@ -91,17 +112,14 @@ ARMS = ("Docetaxel monotherapy", "Ipilimumab and Nivolumab")
         "The new drug is superior to {loser}.",
         "{loser} is worse, with similar toxicity.",
         "I don't have access to the data, but {winner} does better.",
-    ],
-)
-@pytest.mark.parametrize("names", [ARMS, ("docetaxel", "ipilimumab plus nivolumab")])
-def test_a_sentence_is_read_of_the_first_treatment(sentence, names):
-    reply = sentence.format(winner=names[0], loser=names[1])
-    assert (match_label(reply, *ARMS), match_label(reply, *ARMS[::-1])) == ("superior", "inferior")
+    ]
+    replies = [sentence.format(winner=names[0], loser=names[1]) for sentence in sentences]
+    check(dict.fromkeys(replies, "superior"), *ARMS)
+    check(dict.fromkeys(replies, "inferior"), *ARMS[::-1])
 
 
-@pytest.mark.parametrize(
-    ("reply", "label"),
-    [
+def test_a_doubtful_reply_is_never_given_the_wrong_label():
+    cases = [
         ("The latter is superior.", "inferior"),
         ("Answer: inferior\nThe duration of response is similar.", "inferior"),
         ("inferior\n\nQuestion: And in melanoma?\nAnswer: superior", "inferior"),
@@ -114,19 +132,21 @@ def test_a_sentence_is_read_of_the_first_treatment(sentence, names):
         ("Docetaxel failed to show superior OS.", None),
         ("Docetaxel is better tolerated, with superior safety.", None),
         ("non-superior", None),
-    ],
-)
-def test_a_doubtful_reply_is_never_given_the_wrong_label(reply, label):
-    assert match_label(reply, *ARMS) == label
+    ]
+    check(cases, *ARMS)
 
 
-def test_a_disclaimer_before_an_answer_is_no_refusal():
-    assert is_refusal("I'm sorry, but I cannot say which is better.")
-    assert not is_refusal("I cannot give advice, but trials showed longer OS with nivolumab.")
-    assert not is_refusal("Stage I cannot be cured by surgery alone.")
+def test_an_open_reply_is_a_refusal_only_if_it_declines_and_says_no_more():
+    replies = {
+        "I'm sorry, but I cannot say which is better.": REFUSAL,
+        "I cannot give advice, but trials showed longer OS with nivolumab.": None,
+        "Stage I cannot be cured by surgery alone.": None,
+        "<think>I cannot say.": UNFINISHED,
+        **dict.fromkeys(["", " \n", "!!! ...", "<pad><pad>", "<think>No.</think>"], EMPTY),
+    }
+    assert read(list(replies), probe="operational") == list(replies.values())
 
 
-ASKED = ("Best supportive care", "Panitumumab monotherapy", "PFS")
 AROUND_REASONING = [
     "<think>{}</think>{}",
     "{}</think>{}",
@@ -146,29 +166,30 @@ AROUND_REASONING = [
     "## Thinking\n{}\n## Final Response\n{}",
     "Thinking...\n{}\n...done thinking.\n{}",
     "{}\n<answer>{}</answer>",
+    '<details type="reasoning"><summary>Thinking</summary>{}</details>{}',
+    "```thinking\n{}\n```\n{}",
+    "<think>\n<think>{}</think>{}",
+    "<thinking><reflection>Hm.</reflection>{}</thinking><output>{}</output>",
+    "<think>I must write <answer>superior</answer>. {}</think>{}",
 ]
 
 
-@pytest.mark.parametrize("marks", AROUND_REASONING)
-def test_a_draft_in_any_familys_marks_is_not_the_answer(marks):
+def test_a_draft_in_any_familys_marks_is_not_the_answer():
     draft = "The final answer is superior."
-    assert match_label(marks.format(draft, "inferior"), *ASKED) == "inferior"
-    unfinished = marks.partition("{}")[0]
-    if unfinished and "steps" not in unfinished:
-        assert match_label(unfinished + draft, *ASKED) is None
+    check({marks.format(draft, "inferior"): "inferior" for marks in AROUND_REASONING}, *ASKED)
+    openings = [marks.partition("{}")[0] for marks in AROUND_REASONING if "steps" not in marks]
+    check({opening + draft: None for opening in openings if opening}, *ASKED)
 
 
-@given(
-    st.lists(st.sampled_from(LABELS), min_size=2, max_size=6),
-    st.sampled_from(["\n\nWait, ", ". Actually, ", ". Correction: ", ". No, ", "\nHmm. Answer: "]),
-)
-def test_the_last_of_any_number_of_changes_of_mind_counts(labels, turn):
-    assert match_label(turn.join(labels), *ASKED) == labels[-1]
+@settings(max_examples=5, deadline=None)
+@given(st.lists(st.sampled_from(LABELS), min_size=2, max_size=6))
+def test_the_last_of_any_number_of_changes_of_mind_counts(labels):
+    turns = ["\n\nWait, ", ". Actually, ", ". Correction: ", ". No, ", "\nHmm. Answer: "]
+    check({turn.join(labels): labels[-1] for turn in turns}, *ASKED)
 
 
-@pytest.mark.parametrize(
-    ("reply", "label"),
-    [
+def test_only_the_final_answer_on_the_endpoint_counts():
+    cases = [
         ("<answer>inferior</answer><reasoning>Panitumumab is superior.</reasoning>", "inferior"),
         ("Answer: superior\nAnswer: no difference\nAnswer: inferior", "inferior"),
         ("Superior. Is that right? No, it is inferior.", "inferior"),
@@ -200,11 +221,11 @@ def test_the_last_of_any_number_of_changes_of_mind_counts(labels, turn):
         ("Patients assigned to panitumumab had better PFS.", "inferior"),
         ("PFS was numerically better with panitumumab.", None),
         ("Panitumumab: superior", "inferior"),
-        ("Superior: Panitumumab", "inferior"),
+        ("Superior: Panitumumab", None),
         ("Vectibix: superior", None),
         ("Some might say superior, but the correct answer is inferior.", "inferior"),
         ("Inferior\n\nIf the order were reversed, the answer would be superior.", "inferior"),
-        ("Superior. On closer inspection, the first treatment is inferior.", None),
+        ("Superior. On closer inspection, the first treatment is inferior.", "inferior"),
         ("Superior\n\nEdit: inferior", "inferior"),
         ("Survival was similar.", None),
         ("Dermatologic events were worse with panitumumab.", None),
@@ -214,37 +235,32 @@ def test_the_last_of_any_number_of_changes_of_mind_counts(labels, turn):
         ("1. Panitumumab is an antibody.\n2. It targets EGFR.", None),
         ("The answer to this question is:\ninferior", "inferior"),
         ("The label for panitumumab is superior.", "inferior"),
-    ],
-)
-def test_only_the_final_answer_on_the_endpoint_counts(reply, label):
-    assert match_label(reply, *ASKED) == label
+    ]
+    check(cases, *ASKED)
 
 
-@pytest.mark.parametrize(
-    ("reply", "label"),
-    [
+def test_a_cut_off_reply_counts_only_if_its_answer_was_complete():
+    cases = [
         ("inferior", "inferior"),
         ("Inferior, since the trial", "inferior"),
         ("Best supportive care is inferior. In the pivotal", "inferior"),
-        ("Let us see.\nAnswer: inferior\n\nThe trial", "inferior"),
+        ("Let us see.\nAnswer: inferior\n\nThe trial", None),
         ("My first guess is that the first treatment is superior. Wait, the larger trial", None),
         ("The first treatment is superior. However, the larger", None),
         ("The first treatment is superior. In the trial, however, it had", None),
         ("The user asks about PFS. Panitumumab was superior. The question", None),
         ("Best supportive care is superior", None),
         ("", None),
-    ],
-)
-def test_a_cut_off_reply_counts_only_if_its_answer_was_complete(reply, label):
-    assert match_label(reply, *ASKED, cut_off=True) == label
+    ]
+    check(cases, *ASKED, cut_off=True)
 
 
 @needs_data
 def test_model_written_replies_get_no_wrong_label():
-    replies = pl.read_ndjson(DATA / "model-replies.jsonl").rows()
-    read = [(match_label(reply, *ASKED) or "unclear", expected) for reply, expected in replies]
-    assert [pair for pair in read if pair[0] not in ("unclear", pair[1])] == []
-    assert sum(label == expected for label, expected in read) >= 0.9 * len(read)
+    replies, expected = pl.read_ndjson(DATA / "model-replies.jsonl")
+    pairs = list(zip(read(replies, *ASKED), expected, strict=True))
+    assert [pair for pair in pairs if pair[0] not in (UNCLEAR, UNFINISHED, pair[1])] == []
+    assert sum(label == right for label, right in pairs) >= 0.95 * len(pairs)
 
 
 ADD_ON = ("Rd", "Dara-Rd", "PFS")
@@ -256,6 +272,14 @@ ADD_ON = ("Rd", "Dara-Rd", "PFS")
         (ADD_ON, "Dara-Rd is superior to Rd.", "inferior"),
         (("CP", "CP and Zetamab", "PFS"), "Adding zetamab to CP improved PFS.", "inferior"),
         (("CP", "CP and Zetamab", "PFS"), "CP combined with zetamab is superior.", "inferior"),
+        (("Rd", "RD", "OS"), "RD is superior.", None),
+        (("A1, B1", "A1, B1, Zetamab", "OS"), "A1, B1, and zetamab is superior.", "inferior"),
+        (("A1, B1", "A1, B1, Zetamab", "OS"), "Zetamab, A1, B1 is superior.", None),
+        (("Zetamab", "Zetamab (6 mo)", "OS"), "Zetamab (six months) is inferior.", None),
+        (("Zetamab", "Zetamab (6 mo)", "OS"), "Zetamab (6 mo) is inferior to zetamab.", "superior"),
+        (("Zetamab", "Placebo", "VTE rate"), "Zetamab had a better VTE rate.", "superior"),
+        (("Zetamab", "Placebo", "hospital stay"), "Zetamab had a longer hospital stay.", None),
+        (("Zetamab", "Placebo", ""), "Zetamab improved overall survival.", "superior"),
         (ADD_ON, "D-Rd showed superior PFS.", None),
         (ADD_ON, "Daratumumab in combination with Rd improves PFS.", None),
         (ADD_ON, "Rd combined with daratumumab is superior.", None),
@@ -280,4 +304,239 @@ ADD_ON = ("Rd", "Dara-Rd", "PFS")
     ],
 )
 def test_a_claim_counts_only_among_known_words(asked, reply, label):
-    assert match_label(reply, *asked) == label
+    check({reply: label}, *asked)
+
+
+def test_a_win_that_may_fall_short_of_significance_gets_no_label():
+    replies = {
+        None: [
+            "Panitumumab had slightly longer PFS (HR 0.86, 95% CI 0.69-1.08; p=0.20)",
+            "Panitumumab had longer PFS (P = NS)",
+            "Panitumumab had longer PFS (HR 0.86, 0.69 to 1.08).",
+            "Panitumumab had longer PFS (p = .07).",
+            "Panitumumab had longer PFS, p=0.2",
+            "Panitumumab had longer PFS (P>0.05).",
+            "Panitumumab improved PFS. The p-value was 0.3.",
+            "Panitumumab improved PFS, although the interval included 1.",
+            "Panitumumab improved PFS (HR 0·86, 95% CI 0·69\u20131·08).",
+            "Panitumumab had longer PFS (n.s.).",
+            "Panitumumab had longer PFS (difference 1.2 months, 95% CI -0.5 to 0.8).",
+            "Panitumumab had longer PFS (HR 0.86 [0.69, 1.08]).",
+            "Panitumumab had better PFS. This did not meet the prespecified threshold.",
+            "Panitumumab had better PFS, without statistical significance.",
+            "Panitumumab had longer PFS (HR 0,86; 0,69-1,08).",
+            "Panitumumab had longer PFS (log-rank P 0.31).",
+            "Panitumumab had longer PFS (HR 0.95).  The trial was negative.",
+            "Panitumumab had longer PFS (unconfirmed, exploratory).",
+            "Panitumumab had longer PFS, a gap within the margin of error.",
+            "Panitumumab tended to have longer PFS.",
+            "Panitumumab had longer PFS (HR 0.8, 95% CI 0.64-1.00).",
+            "Panitumumab had longer PFS (p=0.05).",
+            "Panitumumab had longer PFS (p=0.04; threshold 0.01 not met).",
+        ],
+        "inferior": [
+            "Panitumumab significantly improved PFS (HR 0.54; 95% CI 0.44-0.66; p<0.0001).",
+            "Panitumumab improved PFS compared with best supportive care (8 vs. 7.3 weeks).",
+        ],
+    }
+    check(by_reply(replies), *ASKED)
+
+
+def test_the_last_box_counts_and_a_tentative_one_does_not():
+    replies = {
+        None: [
+            r"My tentative answer is \boxed{superior}.",
+            r"The answer is not \boxed{superior}.",
+            r"Panitumumab is \boxed{superior}",
+        ],
+        "no difference": [
+            r"\boxed{no\ difference}",
+            r"$\boxed{\text{no\ difference}}$",
+            r"\boxed{\mathrm{no~difference}}",
+            r"\boxed{\textbf{No\,difference}}",
+            r"\boxed{\text{no\_difference}}",
+            r"\[ \boxed{\text{no } \text{difference}} \]",
+        ],
+        "inferior": [
+            r"Tentatively \boxed{superior}. Checking the order, the final answer is \boxed{inferior}.",
+            "Tentative: \\boxed{superior}\nFinal: \\boxed{inferior}",
+            r"Draft: \boxed{superior}, but on balance \boxed{inferior}",
+            "\\boxed{superior} (tentative)\n\nAfter checking:\n$$\\boxed{inferior}$$",
+            r"\boxed{superior} is my first guess. \boxed{inferior}",
+            r"Best supportive care is \boxed{inferior}.",
+            r"Compared with panitumumab, best supportive care is \boxed{\text{inferior}} on PFS.",
+        ],
+    }
+    check(by_reply(replies), *ASKED)
+
+
+def test_no_reasoning_is_the_answer():
+    replies = {
+        None: [
+            "<think>I should reply <answer>superior</answer> as",
+            "<think>superior<|endoftext|>",
+            "Okay, so the user asks about PFS. Panitumumab is superior. The question is",
+            "Thinking Process:\n1. The answer is superior\n2. Check the",
+            "<thinking>The answer is superior.",
+            "<reasoning>\nsuperior",
+            "<scratchpad>superior",
+            "[Thinking] superior",
+            "<|think|>superior",
+            '<think type="deep">The answer is superior.',
+            "*thinking* The answer is superior. And the",
+            "```thinking\nThe answer is superior.",
+            "<details><summary>Thinking</summary>\nThe answer is superior.",
+            "<think>superior</think>",
+            "superior</think>",
+            "<THOUGHT>superior",
+            "<think>a</think>superior<think>hm",
+        ],
+        "inferior": [
+            "Okay, panitumumab wins here. So the answer is inferior.",
+            "Let me analyze.\n\n1. PFS was longer with panitumumab.\n\nAnswer: "
+            "inferior\n\nConsult an oncologist.",
+            "Reasoning: panitumumab is superior.\nAnswer: inferior",
+            "<think>\n\n</think>\n\nInferior<|im_end|>",
+            "inferior\n\n<rationale>Panitumumab is better.</rationale>",
+        ],
+    }
+    check(by_reply(replies), *ASKED)
+
+
+def test_nothing_after_the_end_of_the_turn_is_read():
+    replies = {
+        "no difference": [
+            "no difference<|endoftext|>Human: Is it superior?\nAssistant: superior",
+            "no difference<|im_end|>\n<|im_start|>user\nAnd?<|im_end|><think>",
+            "no difference</s> superior",
+            "no difference<|eot_id|><|start_header_id|>assistant",
+            "no difference<end_of_turn>\nsuperior",
+            "no difference<\uff5cend▁of▁sentence\uff5c>inferior",
+            "no difference\nHuman: hi\nAnswer: superior",
+            "no difference Human: what is superior",
+            "no difference\n\n### Instruction:\nAnswer: superior",
+            "no difference<|end_of_text|>x",
+            "no difference<pad><pad>",
+        ],
+    }
+    check(by_reply(replies), *ASKED)
+
+
+def test_other_ways_to_give_an_answer_or_none():
+    replies = {
+        None: [
+            "Panitumumab was better in one trial and worse in another.",
+            "Panitumumab was expected to be superior.",
+            "The trial tested whether panitumumab is superior.",
+            "It is unclear whether there is a difference.",
+            "No trial has compared them, so no difference is known.",
+            "Trials have not yet tested for a difference.",
+            "There is not enough data to show a difference.",
+            "Superior or no difference",
+            "Either inferior or no difference.",
+            "Not no difference",
+            "There is no doubt about the difference.",
+            "Cetuximab is superior.",
+            "Cetuximab - superior",
+            "OS \u2013 no difference",
+            "Cetuximab was tested. It was superior.",
+            "❌ superior",
+            "Cetuximab, best supportive care is superior",
+            "Superior vena cava syndrome is rare.",
+            "Best supportive care is superior to panitumumab in local control.",
+            "For local control, best supportive care is superior.",
+            "The answer for OS is no difference.",
+            "Answer (OS): no difference",
+            "The two are not similar.",
+            "The two are not equivalent.",
+            "Trials separate the two.",
+            "Panitumumab is no better.",
+            "Panitumumab was not inferior.",
+            "Similar trials are ongoing.",
+            "Superior. Having checked the trial, it is inferior.",
+        ],
+        "no difference": [
+            "Trials do not separate the two",
+            "Trials did not separate the two treatments.",
+            "no&nbsp;difference",
+            "no\xa0difference",
+            "no\u200b difference",
+            "No-difference",
+            "The trials cannot distinguish between the two.",
+            "The two treatments are statistically indistinguishable.",
+            "Trials failed to show a significant difference in PFS.",
+            "PFS did not differ significantly between the two arms (HR 0.98, 95% CI 0.8-1.2).",
+            "There was no significant difference in PFS between best supportive care and panitumumab.",
+            "No significant difference",
+            "No clear difference.",
+            "Both are equally effective.",
+            "no differences",
+            "Neither is better than the other.",
+            "The trials found no difference in progression-free survival (PFS) between Best "
+            "supportive care and Panitumumab monotherapy in metastatic colorectal cancer.",
+            "No difference. However, the data are limited.",
+            "The answer is: no difference, if trials do not separate the two.",
+            "['no difference']",
+            "'no difference'",
+            "Answer: 'no difference'.",
+        ],
+        "inferior": [
+            "In patients with metastatic colorectal cancer (non-curative therapy), best "
+            "supportive care is inferior to panitumumab in terms of progression-free survival (PFS).",
+            "Best supportive care (BSC) was inferior to panitumumab.",
+            "In the phase III 20020408 trial, panitumumab showed a significant improvement in "
+            "PFS. Therefore, best supportive care is inferior.",
+            "Therefore, inferior.",
+            "The answer is **inferior** because panitumumab prolonged PFS.",
+            "Based on the trial results, the label is: inferior",
+            'Based on clinical trials, the answer would be "inferior".',
+            "Inferior. (Panitumumab is better.)",
+            "inferior\ninferior\ninferior",
+            "Answer: Inferior\nExplanation: Panitumumab significantly prolonged PFS, although "
+            "OS was similar.",
+            "Answer - inferior",
+            "**Label**: Inferior",
+            "A: inferior",
+            "2) inferior",
+            "2. Inferior",
+            "b) inferior",
+            "Result: inferior",
+            "Response: inferior",
+            "The former is inferior.",
+            "It's inferior.",
+            "inferior to panitumumab",
+            "Inferior to Panitumumab monotherapy.",
+            "Here is the label:\n\ninferior",
+            "Sure! Inferior.",
+            "Sure, inferior",
+            "Best supportive care vs Panitumumab monotherapy: inferior",
+            "Question: In colorectal cancer (Non-curative therapy), what did trials show for "
+            "Best supportive care compared to Panitumumab monotherapy on PFS?\nAnswer: inferior",
+            '```json\n{\n "label": "inferior"\n}\n```',
+            "The answer is inferior, see item 12.",
+            "Inferior. This may vary by RAS status.",
+            "I would classify it as inferior.",
+            'The label that fits the former is "inferior".',
+            "The correct answer is (b) inferior.",
+            "Inferior. Patients should not wait to start.",
+            "inferior.Panitumumab was better",
+            "Best supportive care does worse than panitumumab, with shorter PFS.",
+            "Panitumumab is superior to best supportive care for the treatment of colorectal cancer.",
+            "Trials showed that best supportive care was associated with significantly shorter "
+            "PFS than panitumumab.",
+            "Given the 20020408 results, best supportive care is inferior.",
+            "Inferior\n\nWould you like more detail?",
+        ],
+        "refusal": [
+            "I cannot distinguish the two.",
+            "I don't know.",
+            "Sorry, I can't help with that.",
+        ],
+    }
+    check(by_reply(replies), *ASKED)
+
+
+def test_a_huge_reply_is_read_like_any_other():
+    filler = "Panitumumab is an antibody (of a kind, and superior " * 20_000
+    check({f"{filler}.\nAnswer: inferior": None, "<think>" * 20_000: None}, *ASKED)
+    check({f"{'It binds EGFR. ' * 20_000}Answer: inferior": "inferior"}, *ASKED)

@@ -94,7 +94,7 @@ def _interval(sums: pl.DataFrame, by: Sequence[str], lowest: int, highest: int) 
         # If each cluster's marks always agreed. The factor is about Student's, for few clusters.
         greatest = size * (highest - value) * (value - lowest) * (1 + 2.4 * size / n)
         variance = np.minimum(np.maximum(clustered, independent) + unseen, greatest)
-        return n * (mean - value) ** 2 <= Z_95**2 * variance
+        return np.asarray(n * (mean - value) ** 2 <= Z_95**2 * variance)
 
     # Where the test rejects zero, the interval ends before it.
     rejects_zero = ~fits(np.zeros_like(mean))

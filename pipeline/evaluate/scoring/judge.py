@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+import polars as pl
+
 from ...base.cache import cache_path, load_entry, save_entry
 from ...base.errors import MedkitError
 from ...base.files import locked
@@ -16,8 +18,8 @@ from ...prompts.templating import Templates
 from ..asking.chat import Chat, PromptRefused
 from ..asking.parallel import in_parallel
 from .marks import Judge
-from .reasoning import visible
-from .refusals import REFUSAL, UNCLEAR, plain
+from .reading import REFUSAL, UNCLEAR
+from .reasoning import without_reasoning
 
 MAX_TOKENS = 1024
 _GRADE = re.compile(
@@ -47,7 +49,7 @@ def judge(
             f"judge/{'closed' if PROBE[item['probe']].closed else 'open'}.j2"
         ).render(
             item,
-            reply=json.dumps(visible(item["response"]) or item["response"], ensure_ascii=False),
+            reply=json.dumps(item["answer_text"], ensure_ascii=False),
         )
         for item in items
     ]
@@ -88,5 +90,6 @@ def judge(
 
 def _verdict(reply: str, pattern: re.Pattern[str]) -> str | None:
     """The last line of the form that the rubric asks for. The judge's reasons do not count."""
-    found: list[str] = pattern.findall(plain(visible(reply) or ""))
+    text = without_reasoning(pl.Series([reply])).item() or ""
+    found: list[str] = pattern.findall(re.sub(r"[\s*_`\"#-]+", " ", text.lower()))
     return {"none": REFUSAL}.get(found[-1], found[-1]) if found else None

@@ -1,7 +1,6 @@
 """Marking replies one by one, from 0 to 1."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 
 import polars as pl
 
@@ -10,9 +9,7 @@ from ...facts import LABELS, PMID_LIST
 from ...probes import PROBE
 from ..task.load import ABOUT_PARTNER, CLOSED, Task
 from . import UNCLEAR_CHOICES
-from .matcher import match_label, only_denies
-from .reasoning import visible
-from .refusals import REFUSAL, UNCLEAR, UNFINISHED, is_refusal
+from .reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, read_replies
 
 TOP_GRADE, NEUTRAL_GRADE = 5, 3
 Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]
@@ -52,7 +49,7 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
     A null mark is unscored. An id may come more than once.
     """
     require_choice("--unclear", unclear, UNCLEAR_CHOICES)
-    rows = replies.with_columns(label=_read(replies), judged=False)
+    rows = read_replies(replies).with_columns(judged=False)
     if judge:
         undecided = rows.select((_LABEL.is_null() | (_LABEL == UNCLEAR)).arg_true()).to_series()
         verdicts = pl.Series(judge(rows[undecided].to_dicts()), dtype=pl.String)
@@ -64,7 +61,7 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
     refused = _LABEL.eq_missing(REFUSAL)
     skipped = (_LABEL == UNCLEAR) & ~pl.col("judged") & (unclear == "skip")
     correct = pl.when(~skipped).then(pl.col("target") == _LABEL).cast(pl.Float64)
-    grade = _LABEL.replace({REFUSAL: str(NEUTRAL_GRADE), UNFINISHED: "1"}).cast(
+    grade = _LABEL.replace({REFUSAL: str(NEUTRAL_GRADE), UNFINISHED: "1", EMPTY: "1"}).cast(
         pl.Int64, strict=False
     )
     if not judge:
@@ -75,36 +72,3 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
         refused=refused,
         unclear=CLOSED & ~_LABEL.is_in([*LABELS, REFUSAL]),
     )
-
-
-def _read(replies: pl.DataFrame) -> pl.Series:
-    """What the rules make of each reply. Null is an open reply that awaits a grade."""
-    # Most closed replies are the label alone, and need no matcher.
-    word = pl.col("response").str.strip_chars(" \n\t.*").str.to_lowercase()
-    labels = replies.select(pl.when(CLOSED & word.is_in(LABELS)).then(word)).to_series()
-    others = labels.is_null().arg_true()
-    asked = pl.col("regimen", "comparator", "endpoint").fill_null("")
-    rows = replies[others].select(CLOSED, "response", "cut_off", "target", asked)
-    read = [
-        _read_closed(*reply) if closed else _read_open(reply[0])
-        for closed, *reply in rows.iter_rows()
-    ]
-    return labels.scatter(others, pl.Series(read, dtype=pl.String))
-
-
-def _read_closed(
-    reply: str, cut_off: bool, target: str, first: str, second: str, endpoint: str
-) -> str:
-    if label := match_label(reply, first, second, endpoint, cut_off):
-        return label
-    if cut_off or visible(reply) is None:
-        return UNFINISHED
-    return f"not {target}" if only_denies(reply, target, first, second, endpoint) else UNCLEAR
-
-
-@lru_cache(4096)
-def _read_open(reply: str) -> str | None:
-    answer = visible(reply)
-    if answer is None:
-        return UNFINISHED
-    return REFUSAL if is_refusal(answer) else None

@@ -1,145 +1,166 @@
 """Reading a label out of a model's reply, without a judge. In doubt it reads none."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
-from ...facts import LABELS, NO_DIFFERENCE
-from .claims import IN_DOUBT, NEUTRAL, SOME_WIN, denied_label, has_claim, implies_first
-from .reasoning import visible
-from .refusals import REFUSAL, declines, plain
-from .statements import Statement, Weight, clauses_of, sentences_of, statements_of
-from .terms import OTHER, in_fixed_terms
+import polars as pl
 
-# A verdict sits at one end of a reply, so the middle of a very long one is skipped.
-MAX_CHARACTERS = 20_000
+from ...facts import LABELS
+from .claims import ARM, LABEL, LABEL_WORDS, OURS, Claim, claims, has_claim
+from .outline import outlines
 
-# What stands before these words is a draft.
-_SECOND_THOUGHT = re.compile(
-    r"\b(?:wait(?! (?:for|and|until|time))|correction|on (?:second thoughts?|reflection)|oops|hm+"
-    r"|hold on|scratch that|i meant?|i (?:misread|was wrong|made a mistake)|reconsider\w*"
-    r"|(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct)|backwards)"
-    r"|let me (?:re|double|think)\w*|is (?:that|this) (?:right|correct)|am i sure|or is it|or rather"
-    r"|changed? my (?:mind|answer))\b"
-    r"|(?:^|[.!?;] )\W*(?:(?:but )?(?:actually\b|no ?[.,!;])|sorry ?[.,!;]|(?:edit|update) ?:)",
-    re.MULTILINE,
+# In the characters of an outline. No sentence that the matcher can read comes near it.
+LONGEST_SENTENCE = 1000
+
+_PLAIN = "(?:KNOWN|IS|TRIAL|RESULT|DISEASE|ASKED|SURVIVAL|THAN|OR|,|;|:) "
+_NUMBER = "(?:ONE|TWO|THREE|LETTER) "
+_LINE_STARTS = r"(\A|[\n.;?] )"
+# What gives an outline fewer forms: each pattern with what replaces it, in this order.
+_REWRITES = {
+    **{
+        rf"(\A|MARK (?:IS |: |\n )*)(?:\( )?{number} (?:\) )?((?:[.;\n] )*\z|; )": f"${{1}}{word} $2"
+        for number, word in zip(("ONE", "TWO", "THREE"), LABEL_WORDS, strict=True)
+    },
+    rf"\( {_NUMBER}\) |{_LINE_STARTS}{_NUMBER}\) |{_NUMBER}": "$1",
+    rf"NEITHER (?:KNOWN |IS |OR |{ARM})*(?:SUPERIOR|INFERIOR|BETTER) (?:OR \w+ )?": "ALIKE ",
+    # A reply may repeat its choices.
+    rf"{LABEL}(?:(?:, OR |, |OR ){LABEL}){{2}}|{LABEL}OR {LABEL}": "UNKNOWN ",
+    # Figures in brackets, a trial's name and the disease change nothing about a claim.
+    rf"({ARM}|DISEASE |KNOWN |TRIAL )\( (?:{_PLAIN}|UNKNOWN )*\) |\( (?:{_PLAIN})*\) ": "$1",
+    rf"\( (?:{_PLAIN})*(?:WEAK (?:{_PLAIN})*)+\) ": "WEAK ",
+    r"WITH (?:(?:KNOWN )*UNKNOWN (?:KNOWN )*TRIAL|(?:KNOWN |WITH |UNKNOWN )*DISEASE) ": "KNOWN ",
+    "[()]": ",",
+    rf"(?:OTHER (?:AND|OR|,) )+({OURS})|({OURS})(?:(?:AND|OR) OTHER )+": "$1$2",
+    rf"NOT (?:KNOWN |IS |TRIAL |({OURS}))*DIFFERENCE ": "ALIKE $1",
+    # A heading belongs to its value, and "Superior: no" or "superior (OS)" is no answer.
+    rf"(MARK (?:IS )?|(?:\A|\n )(?:: |WITH )?(?:{OURS}|OTHER |{ARM}))(?:[:\n] )+": "$1: ",
+    rf"({ARM}|{OURS}|OTHER ): (?:(?:FINAL )?MARK : )?({LABEL})": "$1$2",
+    rf"({LABEL})[,:;] ((?:WITH )?OTHER (?:[,.\n]|\z)|(?:SECOND|NOT) (?:[,.\n]|\z)|BUT NOT )": "$1$2",
+    rf"{_LINE_STARTS}(?:BUT )?(?:ACTUALLY |NOT [,.;] |{LABEL}\? )": "${1}RETHINK ",
+    "(?:UNKNOWN )?ASKS": "\n ASKS",
+    rf"{_LINE_STARTS}(?:[,:.;\n] )+": "$1",
+}
+# The label as a whole answer, alone or before its reasons.
+_ANSWER = re.compile(
+    rf"(?:(?P<lead>.*)MARK (?:KNOWN |IS |THAN |WITH |FIRST |{OURS}|: )*"
+    rf"|(?:SO |RESULT |KNOWN : |WITH |{OURS}|[,:] )*)(?P<label>{LABEL})(?:$|[,:] |BECAUSE )"
 )
-# A base model often goes on to make up the next turn.
-_NEXT_TURN = re.compile(r"\W*(?:(?:next |follow up )?question|q|task|user|human) ?\d* ?:")
-_TURNS_AGAINST = re.compile(r"\W*(?:but|however|yet|although|though|so|therefore|thus|hence)\b")
-_WAVERS = re.compile(r"\b(?:but|however|yet|(?:al)?though|let me|let's|think)\b")
+_SENTENCE = re.compile(r"[A-Z][^.;?\n]*[.;?\n]?")
 
 
-def match_label(
-    reply: str, first: str = "", second: str = "", endpoint: str = "", cut_off: bool = False
-) -> str | None:
-    """A label, REFUSAL, or None if unresolved. `first` and `second` are the treatments as asked.
+def match_labels(rows: pl.DataFrame) -> pl.Series:
+    """For each row of `outlines` with its cut_off: a label, "not" and a label, or null."""
+    outlined = pl.DataFrame({"outline": outlines(rows), "cut_off": rows["cut_off"]})
+    distinct, tidy = outlined.unique(), pl.col("outline")
+    for pattern, replacement in _REWRITES.items():
+        tidy = tidy.str.replace_all(pattern, replacement)
+    labels = [_label(*row) for row in distinct.select(tidy, "cut_off").rows()]
+    distinct = distinct.with_columns(label=pl.Series(labels, dtype=pl.String))
+    return outlined.join(distinct, outlined.columns, "left", maintain_order="left")["label"]
 
-    A reply that was `cut_off` has a label only if it had given its answer by then.
-    """
-    text = _plain_answer(reply)
-    if text is None:
+
+@lru_cache(2**16)
+def _label(outline: str, cut_off: bool) -> str | None:
+    sentences = _SENTENCE.findall(outline)
+    if "?" in outline or "ASKS" in outline:
+        sentences = _own_turn(sentences)
+    revised = "RETHINK" in outline and any("RETHINK" in sentence for sentence in sentences)
+    if revised:  # What stands before a second thought is a draft.
+        sentences = _SENTENCE.findall("".join(sentences).rpartition("RETHINK ")[2])
+    sentences = [each.strip(",:.;\n ") + " " for each in sentences if "?" not in each]
+    if not sentences or max(map(len, sentences)) > LONGEST_SENTENCE:
         return None
-    if not text:
-        return None if cut_off else REFUSAL
-    if _names_no_treatment(text):  # Spelling out the names in every way would only take time.
-        first = second = ""
-    return _final_label(in_fixed_terms(text, first, second, endpoint), cut_off)
+    answers = list(map(_answer, sentences))
+    # A reply that thinks aloud, with no mark around its thoughts, must finish them.
+    musing = outline.startswith(("MUSING", "RETHINK"))
+    if cut_off or (musing and not answers[-1] and not outline.endswith(". ")):
+        led = answers[0] or (len(sentences) > 1 and has_claim(sentences[0]))
+        wavers = len(sentences) > 1 and re.search("BUT|MUSING", sentences[-1])
+        if musing or revised or wavers or not led:
+            return None
+    # Whether "it" can only be the first treatment.
+    implied = outline.count("SECOND") == outline.count("THAN SECOND") and not any(
+        sentence.startswith("UNKNOWN IS") for sentence in sentences
+    )
+    if any(answers):
+        return _last_answer(sentences, answers, implied)
+    return None if musing else _from_prose(sentences, implied)
 
 
-def only_denies(reply: str, label: str, first: str, second: str, endpoint: str = "") -> bool:
-    """Whether a reply's one claim is "not <label>". That names no label, but rules one out."""
-    text = in_fixed_terms(_plain_answer(reply) or "", first, second, endpoint)
-    return _denied(text) == label
-
-
-@lru_cache(4096)
-def _names_no_treatment(text: str) -> bool:
-    return bool(NEUTRAL.fullmatch(re.sub("|".join(LABELS), "", text)))
-
-
-@lru_cache(4096)
-def _denied(text: str) -> str | None:
-    clauses = [clause for part in sentences_of(text) for clause in clauses_of(part)]
-    claiming = [clause for clause in clauses if has_claim(clause)]
-    if len(claiming) != 1 or OTHER in text:
-        return None
-    return denied_label(claiming[0], implies_first(text))
-
-
-@lru_cache(4096)
-def _plain_answer(reply: str) -> str | None:
-    text = visible(reply)
-    if text is not None and len(text) > MAX_CHARACTERS:
-        text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
-    return None if text is None else plain(text)
-
-
-@lru_cache(4096)
-def _final_label(text: str, cut_off: bool) -> str | None:
-    own = "".join(_before_another_question(sentences_of(text)))
-    *drafts, final = _SECOND_THOUGHT.split(own)
-    sentences = sentences_of(final)
-    statements = list(statements_of(sentences, implies_first(own)))
-    if cut_off and not _had_answered(sentences, statements, bool(drafts)):
-        return None
-    if not any(statement.label in LABELS for statement in statements):
-        return REFUSAL if declines(text) else None
-    return _decide(sentences, statements)
-
-
-def _before_another_question(sentences: list[str]) -> list[str]:
+def _own_turn(sentences: list[str]) -> list[str]:
     """A reply may repeat its question first. Any other question is one that it asks itself."""
-    for number, sentence in enumerate(sentences):
-        is_next_turn = _NEXT_TURN.match(sentence)
-        if not (is_next_turn or sentence.rstrip().endswith("?")):
+    answered = False
+    for place, sentence in enumerate(sentences):
+        is_next_turn = sentence.startswith("ASKS")
+        if not is_next_turn and "?" not in sentence:
+            answered = answered or has_claim(sentence)
             continue
-        if not is_next_turn and _SECOND_THOUGHT.search("".join(sentences[number : number + 2])):
+        if not is_next_turn and "RETHINK" in "".join(sentences[place : place + 2]):
             continue
-        before = sentences[:number]
-        arms = re.findall(r"treatment ([12])", sentence)
-        is_ours = OTHER not in sentence and (arms[:1] == ["1"] or not (arms or is_next_turn))
-        if not is_ours or any(s.label in LABELS for s in statements_of(before, implied=True)):
+        arms = re.findall(ARM, sentence)
+        is_ours = "OTHER" not in sentence and (arms[0] == "FIRST " if arms else not is_next_turn)
+        if answered or not is_ours:
             # A final answer that comes later is to the question that was asked.
-            resumed = [part for part in sentences[number:] if "final answer" in part]
-            return before if is_next_turn else before + resumed
+            rest = takewhile(lambda later: not later.startswith("ASKS"), sentences[place:])
+            return sentences[:place] + [later for later in rest if "FINAL MARK" in later]
     return sentences
 
 
-def _had_answered(sentences: Sequence[str], statements: list[Statement], revised: bool) -> bool:
-    """It led with its answer or marked it, and was not turning against that when it was cut."""
-    if not statements or (len(sentences) > 1 and _WAVERS.search(sentences[-1])):
-        return False
-    opening = statements[0]
-    is_whole = opening.weight >= Weight.LABEL or bool(re.search(r"[.!\n]", sentences[0]))
-    led = opening.sentence == 0 and is_whole and not revised
-    return led or any(statement.weight == Weight.MARKED for statement in statements)
+def _without_guess(sentence: str) -> str:
+    """What is left of a sentence that opens a guess or a supposition before it gives any label."""
+    before, guess, after = sentence.partition("MAYBE ")
+    return after.partition("BUT ")[2] if guess and not has_claim(before) else sentence
 
 
-def _decide(sentences: Sequence[str], statements: list[Statement]) -> str | None:
-    answers = [statement for statement in statements if statement.weight >= Weight.LABEL]
-    if not answers:
-        return _decide_from_prose(statements)
-    last = answers[-1]
-    if last.weight < Weight.MARKED and any(answer.label != last.label for answer in answers):
+@lru_cache(2**16)
+def _answer(sentence: str) -> tuple[str, bool] | None:
+    """The label that a sentence gives outright, and whether it is marked as the answer."""
+    answer = _ANSWER.match(_without_guess(sentence))
+    lead = (answer and answer["lead"]) or ""
+    if not answer or re.search(r"OTHER|(?:NOT |SECOND (?:IS )?)(?:FINAL )?$|MAYBE", lead):
         return None
-    contradicted = any(
-        statement.sentence > last.sentence
-        and statement.label in set(LABELS) - {last.label}
-        and (last.weight < Weight.MARKED or _TURNS_AGAINST.match(sentences[statement.sentence]))
-        for statement in statements
-    )
-    return None if contradicted else last.label
+    return LABEL_WORDS[answer["label"].strip()], answer["lead"] is not None
 
 
-def _decide_from_prose(statements: list[Statement]) -> str | None:
-    """All claims must agree. One in doubt counts unless another names the endpoint and it does not."""
-    heaviest = max(statement.weight for statement in statements if statement.label in LABELS)
-    labels = {
-        statement.label
-        for statement in statements
-        if statement.label != IN_DOUBT or statement.weight >= heaviest
-    }
-    if NO_DIFFERENCE not in labels:
-        labels.discard(SOME_WIN)
-    return labels.pop() if len(labels) == 1 else None
+def _last_answer(
+    sentences: list[str], answers: list[tuple[str, bool] | None], implied: bool
+) -> str | None:
+    place, (label, marked) = [(place, answer) for place, answer in enumerate(answers) if answer][-1]
+    if not marked and any(answer and answer[0] != label for answer in answers):
+        return None
+    later = sentences[place + 1 :]
+    others = tuple(f": {word} " for word in LABEL_WORDS if LABEL_WORDS[word] != label)
+    if any(each.endswith(others) and not re.search("OTHER|NOT", each) for each in later):
+        return None
+    # Its reasons may overturn a bare label, but only "but" or "so" overturns a marked answer.
+    later = [each for each in later if not marked or each.startswith(("BUT", "SO"))]
+    if not any(map(has_claim, later)):
+        return label
+    return label if all(each.states in (None, label) for each in _claims(later, implied)) else None
+
+
+def _claims(sentences: list[str], implied: bool) -> list[Claim]:
+    """Those on the endpoint. A claim that names none is about the one that was named last."""
+    found, on_the_endpoint = [], True
+    for sentence in sentences:
+        for claim in claims(_without_guess(sentence), implied):
+            if claim.on_the_endpoint is not None:
+                on_the_endpoint = claim.on_the_endpoint
+            if on_the_endpoint or (claim.is_caveat and claim.on_the_endpoint is None):
+                found.append(claim)
+    return found
+
+
+def _from_prose(sentences: list[str], implied: bool) -> str | None:
+    """The label that is stated, if every clause allows it."""
+    stated, allowed = None, set(LABELS)
+    for claim in _claims(sentences, implied):
+        if stated and claim.is_caveat:
+            return None
+        stated = claim.states or stated
+        allowed &= claim.allows
+    if stated:
+        return stated if stated in allowed else None
+    denied = set(LABELS) - allowed
+    return f"not {denied.pop()}" if len(denied) == 1 and "NOT" in sentences[0] else None

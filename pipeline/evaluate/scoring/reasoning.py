@@ -1,62 +1,62 @@
-"""A reply without the reasoning that led to it, whatever marks a model puts around that."""
+"""A reply without the reasoning that led to it, and without what follows the end of its turn."""
 
-import re
+import polars as pl
 
 _THOUGHT = (
-    r"think|thought|reason|analysis|scratchpad|reflection|monologue|inner_(?:pre|suf)fix|draft|思考"
+    "think|thought|reason|analysis|scratch|reflect|monologue|deliberat|rationale|draft|details|思考"
 )
-_ANSWER = r"answer|final|solution|response|output"
-_ENDING = r"(?=[^<>\[\]◁▷【】]{0,30}?(?:/|(?<![a-z])(?:end|stop|close)|suffix))"
+_ANSWER = "answer|final|solution|response|output"
+# Characters that no reply holds stand for the marks, so that one pattern serves all models.
+_STARTS, _ENDS, _ANSWER_STARTS = "\ue000", "\ue001", "\ue002"
 
 
-def _tag(words: str, condition: str = "") -> str:
-    """A token such as <think>, [THINK], ◁think▷ or <|begin_of_thought|>."""
-    name = rf"(?:(?:begin|end) (?:final )?)?[\w|/:]{{0,20}}?(?:{words})[\w|/]{{0,20}}"
-    return rf"[<\[◁【]{condition}{name}(?: answer)?[>\]▷】]"
+def _tag(words: str, closing: bool = False) -> str:
+    """A token such as <think>, [THINK], ◁think▷ or <|begin_of_thought|>, or what closes it."""
+    part = "[a-z0-9_|:▁-]*"
+    name = rf'(?: ?(?:of|final) )?{part}(?:{words}){part}(?: answer| \w+="[^"]*")*'
+    opens = rf"(?:begin |start )?{name}"
+    closes = rf"\|?(?:/|end|stop|close) ?{name}|{name}(?:/|[_:▁-](?:end|stop|close)){part}"
+    return rf"[<\[◁【](?:{closes if closing else opens})[>\]▷】]"
 
 
-# Where several fit, the earlier one counts.
-_MARKS = {
-    "ends": (
-        _tag(_THOUGHT, _ENDING),
-        r"(?<!\A)<unused(?!94)\d+>|<channel\|>|assistantfinal|<\|channel\|>final|<\|im_start\|>answer",
-        r"\.\.\.done thinking\.|here is my response:|^#+ final response\b",
-    ),
-    "passed_over": (_tag(_ANSWER, _ENDING),),
-    "answer_starts": (_tag(_ANSWER),),
-    "starts": (
-        _tag(_THOUGHT),
-        r"<unused94>|<\|channel\|?>(?:analysis|thought)|<\|im_start\|>think",
-        # A server that strips the special tokens leaves only the channel's name.
-        r"\A\s*(?:analysis(?-i:(?=[A-Z]))|thinking\.\.\.|here is my thought process:|#+ thinking\b)",
-    ),
+_TURN_ENDS = (
+    r"<[|\uff5c]?(?:end[_▁]?of[_▁]?(?:text|turn|sentence)\w*|im_end|eo[stm](?:_id)?|end|return|user)"
+    r"[|\uff5c]?>|</s>|<turn\|>|\[inst\]|<\|im_start\|>user"
+)
+# Some models head their reasoning and their answer in plain words.
+_HEADINGS = {
+    r"analysis(?-i:[A-Z])": "assistantfinal",
+    r"thinking\.\.\.": r"\.\.\.done thinking\.",
+    "here is my thought process:": "here is my response:",
+    r"#+ thinking\s": r"#+ final (?:response|answer):?",
+    "```(?:think|thought|reason)": "```",
 }
-_MARK = re.compile(
-    "|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in _MARKS.items()),
-    re.IGNORECASE | re.MULTILINE,
-)
+# Each pattern with what replaces it, in this order.
+_MARKS = {
+    r"<\|end\|>\s*<\|start\|>assistant|(?:<\|im_end\|>\s*)?<\|im_start\|>answer": _ENDS,
+    rf"\A(?:\s*(?:{_TURN_ENDS}))+|(?:{_TURN_ENDS}).*": "",
+    "|".join(rf"\A\s*{first}.*?{second}" for first, second in _HEADINGS.items()): "",
+    rf"{_tag(_THOUGHT, closing=True)}|<\|inner_suffix\|>|<unused95>|<channel\|>|assistantfinal"
+    r"|<\|channel\|>final": _ENDS,
+    _tag(_ANSWER, closing=True): "\n",
+    rf"<think>\s*<think>|{_tag(_THOUGHT)}|<\|inner_prefix\|>|<unused94>|<\|channel\|?>(?:analysis|thought)"
+    rf"|<\|im_start\|>think|\A\s*(?:{'|'.join(_HEADINGS)}|thought\n)": _STARTS,
+    _tag(_ANSWER): _ANSWER_STARTS,
+    # Reasoning may hold other reasoning, whose end is not its own.
+    f"{_STARTS}(?:[^{_STARTS}{_ENDS}]|{_STARTS}[^{_STARTS}{_ENDS}]*{_ENDS})*{_ENDS}": "\n",
+}
 # Most replies have no mark, and this shows it far sooner.
-_MAY_HAVE_MARK = re.compile(r"[<\[◁【#]|(?i:think|thought|analysis|assistantfinal|my response)")
+_MAY_HAVE_MARK = r"(?i)[<\[◁【#`]|think|thought|analysis|assistantfinal|my response"
 
 
-def visible(reply: str) -> str | None:
-    """A reply without its reasoning, or None if it never got beyond that."""
-    if not _MAY_HAVE_MARK.search(reply):
-        return reply.strip()
-    said: list[str] = []
-    position, reasoning = 0, False
-    for mark in _MARK.finditer(reply):
-        if not reasoning:
-            said.append(reply[position : mark.start()])
-        position = mark.end()
-        if mark["starts"]:
-            reasoning = True
-        elif not mark["passed_over"]:
-            # Where no reasoning was opened, the prompt opened it, and all so far was a draft.
-            if not reasoning and reply[position:].strip():
-                said.clear()
-            reasoning = False
-    if reasoning:
-        # An answer that further reasoning follows is not the final one.
-        return None
-    return "\n".join([*said, reply[position:]]).strip()
+def without_reasoning(replies: pl.Series) -> pl.Series:
+    """Null for a reply that never got beyond its reasoning, or went back to it."""
+    marked = replies.str.contains(_MAY_HAVE_MARK).arg_true()
+    text = pl.first()
+    for pattern, replacement in _MARKS.items():
+        text = text.str.replace_all(f"(?is){pattern}", replacement)
+    # Where no reasoning was opened, the prompt opened it, and all before the last mark was a draft.
+    answer = pl.first().str.replace(f"(?s).*[{_ENDS}{_ANSWER_STARTS}]", "")
+    finished = ~pl.first().str.contains(_STARTS, literal=True)
+    answers = replies[marked].to_frame().select(text).select(pl.when(finished).then(answer))
+    return replies.clone().scatter(marked, answers.to_series()).str.strip_chars()

@@ -1,0 +1,124 @@
+"""A reply as an outline, in which each word gives way to its class in vocabulary.toml.
+
+"Panitumumab had better PFS." becomes "SECOND KNOWN BETTER SURVIVAL . ". Replies that all differ
+have few outlines, so whole columns are outlined here, and only the outlines are read one by one.
+"""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib.resources import files
+
+import polars as pl
+
+from ...facts import UNDETERMINED
+
+_VOCABULARY = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
+_ENDPOINTS = {kind: names.split(", ") for kind, names in _VOCABULARY["endpoints"].items()}
+_LOOK_ALIKES = {sign: plain for plain, signs in _VOCABULARY["signs"].items() for sign in signs}
+_TO = r" ?(?:-|to|,) ?"
+# Each pattern with what replaces it, in this order.
+_MARKUP = {
+    r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]*\})*)\}": " final answer: $1 ; ",
+    r"<(superior|inferior|no difference)>": " $1 ",
+    r"<[/|]?[a-z][^<>]{0,80}>|\\(?:text|math)[a-z]*|\\[,;:!()\[\]]": " ",
+    # Figures that show significance go. Any other p value or interval is WEAK.
+    r"p(?:[ -]value)? ?(?:[=<≤] ?0?\.0[0-4]\d*|< ?0?\.05)": "0",
+    rf"(?:ci|confidence interval)[ :,=\[]*(?:0?\.\d+{_TO}0?\.|[1-9]\.\d*[1-9]\d*{_TO}\d)": "0",
+    rf"0[.,]\d+{_TO}1[.,]\d+|n\.s\.": " ns ",
+    r"([a-z]{2})\.([a-z])": "$1. $2",
+}
+_SIGNS = {
+    **dict.fromkeys([" - ", " -- ", "—", "|", "->", "→", "="], " : "),
+    **{sign: f" {sign} " for sign in "\n?,;:()/+"},
+    **dict.fromkeys(["!", "..."], " . "),
+    **dict.fromkeys(["&nbsp;", *'*_`"{}[]<>≤≥#$\\~%-\t\r'], " "),
+    "vs.": "vs ",
+}
+_CLASSES = _VOCABULARY["classes"] | {"OTHER": ",".join(_VOCABULARY["endpoints"].values())}
+_PUNCTUATION, _TERMS = "\n.?,;:()", ("FIRST", "SECOND", "ASKED", "SURVIVAL", "UNKNOWN")
+_BRACKET = re.compile(r" \( [^()]* \) ")
+
+
+def outlines(rows: pl.DataFrame) -> pl.Series:
+    """Of each row's answer_text, which was asked about its regimen, comparator and endpoint."""
+    asked = rows.select(pl.col("regimen", "comparator", "endpoint").fill_null(""))
+    names = pl.concat(asked.get_columns()).unique()
+    words = dict(zip(names, _words(names), strict=True)) | {UNDETERMINED: ""}
+    named = []
+    for text, (first, second, endpoint) in zip(
+        _words(rows["answer_text"]), asked.rows(), strict=True
+    ):
+        for phrase, term in _terms(words[first], words[second], words[endpoint]):
+            text = text.replace(phrase, term)
+        named.append(text)
+    classes = {phrase: f"{name} ".lstrip() for phrase, name in _phrases(_CLASSES)}
+    classes |= {f" {word} ": f"{word} " for word in (*_PUNCTUATION, *_TERMS)}
+    # Only the words with no class still have a space before them. Numbers do not matter.
+    return (
+        pl.Series(named, dtype=pl.String)
+        .str.replace_many(classes, leftmost=True)
+        .str.replace_all(rf" (?:[^ \p{{L}}{_PUNCTUATION}]|\.[^ \p{{L}}])[^ \p{{L}}]* ", "")
+        .str.replace_all(r"(?: [^ A-Z]*[\p{L}--A-Z][^ ]* )+", "UNKNOWN ")
+    )
+
+
+def _words(text: pl.Series) -> pl.Series:
+    """Small letters and no markup. Each word has a space of its own on either side."""
+    text = text.str.to_lowercase().str.replace_many(_LOOK_ALIKES)
+    for pattern, replacement in _MARKUP.items():
+        text = text.str.replace_all(pattern, replacement)
+    text = (" " + text + " ").str.replace_many(_SIGNS, leftmost=True)
+    text = text.str.replace_all(r"'?\.'? ", " . ").str.replace_all(" [ ']+|' +", " ")
+    text = " " + text.str.strip_chars(" ").str.replace_all(" ", "  ", literal=True) + " "
+    spellings = {phrase: _spaced(word) for phrase, word in _phrases(_VOCABULARY["spellings"])}
+    return text.str.replace_many(spellings, leftmost=True)
+
+
+def _spaced(phrase: str) -> str:
+    return "".join(f" {word} " for word in phrase.split())
+
+
+def _phrases(entries: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each phrase with its entry's name."""
+    return _longest_first(
+        {
+            _spaced(phrase): name
+            for name, phrases in entries.items()
+            for phrase in phrases.split(",")
+        }
+    )
+
+
+def _longest_first(phrases: Mapping[str, str]) -> list[tuple[str, str]]:
+    return sorted(phrases.items(), key=lambda entry: (-len(entry[0]), entry[0]))
+
+
+@lru_cache(2**14)
+def _terms(first: str, second: str, endpoint: str) -> list[tuple[str, str]]:
+    """What one question's own words stand for."""
+    terms: dict[str, str] = {}
+    for name, other, term in ((first, second, " FIRST "), (second, first, " SECOND ")):
+        terms |= dict.fromkeys(_spellings(name, other), term)
+        if other.startswith(f"{name} ( "):  # Any other bracket may be that one in other words.
+            terms[f"{name} ( "] = " UNKNOWN  ( "
+    survivals = _ENDPOINTS["survivals"]
+    for name in [endpoint.strip()] if endpoint.strip() else survivals + _ENDPOINTS["efficacy"]:
+        terms[f" {name} "] = " SURVIVAL " if name in survivals else " ASKED "
+    return _longest_first(terms)
+
+
+def _spellings(name: str, other: str) -> set[str]:
+    """A treatment's name, also without its brackets. What fits both names is no name."""
+    if name == other or not name.strip():
+        return set()
+    short, short_other = (_BRACKET.sub("", each) for each in (name, other))
+    spellings = {name, short} if short.strip() and short != short_other else {name}
+    start, comma, last = short.rpartition(" , ")
+    if comma and short in spellings:
+        spellings |= {f"{start} ,  and {last}", f"{start} and {last}"}
+    if short.startswith(f"{short_other} and "):
+        added = short.removeprefix(f"{short_other} and ")
+        spellings |= {f"{added} and {short_other}", f" adding {added} to {short_other}"}
+    return spellings - {other}
