@@ -11,10 +11,10 @@ from .base.errors import MedkitError
 
 if TYPE_CHECKING:
     from .build import Build, build_release
-    from .evaluate.asking.run import run_model
     from .evaluate.comparison.compare import compare_experiments
     from .evaluate.experiment.method import Method
-    from .evaluate.experiment.run import run_experiment
+    from .evaluate.experiment.one_step import run_model
+    from .evaluate.experiment.teaching import run_experiment
     from .evaluate.exports.export import export_release
     from .evaluate.scoring.score import score_responses
     from .evaluate.task.batches import iter_batches
@@ -42,8 +42,8 @@ _HOMES = {
     "list_snapshots": "sources.catalogue",
     "query_release": "review.sql",
     "read_release": "release.read",
-    "run_experiment": "evaluate.experiment.run",
-    "run_model": "evaluate.asking.run",
+    "run_experiment": "evaluate.experiment.teaching",
+    "run_model": "evaluate.experiment.one_step",
     "score_responses": "evaluate.scoring.score",
     "verify_snapshot": "verify",
 }

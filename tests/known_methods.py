@@ -28,8 +28,26 @@ class Parrot:
         return [known.get(prompt, "the the the") for prompt in prompts]
 
 
+class Swot(Parrot):
+    """Also learns by heart what `prepare` gives it."""
+
+    def prepare(self, earlier):
+        self.batches.append(earlier)
+
+
+class Constant:
+    def __init__(self, label: str = "superior", later: str = ""):
+        self.label, self.later = label, later
+
+    def integrate(self, batch):
+        self.label = self.later or self.label
+
+    def answer(self, prompts):
+        return [self.label] * len(prompts)
+
+
 class Gambler:
-    """Draws one label for each batch. It logs its prompts, and dies as its folder's files say."""
+    """Draws its labels. It logs its prompts, and dies as its folder's files say."""
 
     def __init__(self, seed):
         self.label, self.step = "superior", 0
@@ -45,5 +63,4 @@ class Gambler:
             os._exit(9)
         with Path("asked.txt").open("a") as log:
             log.writelines(f"{self.step} {prompt!r}\n" for prompt in prompts)
-        random.random()  # A resumed run skips this draw, and must still give the same results.
-        return [self.label] * len(prompts)
+        return [random.choice([self.label] * 9 + ["inferior"]) for _ in prompts]

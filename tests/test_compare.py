@@ -1,19 +1,36 @@
 import csv
 import io
 import json
+import shutil
 import statistics
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
-from known_methods import Gambler, Parrot
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from known_methods import Constant, Gambler, Parrot
 from loopback import completion
 
-from medkit_build import MedkitError, Selection, compare_experiments, run_experiment
+from medkit_build import (
+    MedkitError,
+    Selection,
+    compare_experiments,
+    run_experiment,
+    score_responses,
+)
+from medkit_build.facts import LABELS
 
 RECENT = Selection(since="2020-01-01", conflicts="none")
 AWKWARD = "=a_b|<i>&"
+EVERY_KIND = {"probes": ["closed", "locality_closed", "operational"]}
+REPLIES = [
+    *({"response": text} for text in (*LABELS, "It is **inferior**.", "I cannot say.", "", None)),
+    {"response": "superior. Or", "cut_off": True},
+    {"response": "superior", "prompt_cut": True},
+]
 
 
 @pytest.fixture
@@ -22,15 +39,75 @@ def run(sample):
 
 
 def test_runs_are_set_side_by_side_on_the_probes_they_share(run):
-    folders = [run(Gambler, "luck"), run(Parrot, "parrot", probes=["update", "relational"])]
-    luck, parrot = compare_experiments(folders)["runs"]
-    assert (luck["name"], parrot["name"]) == ("luck", "parrot")
-    assert list(luck["probes"]) == list(parrot["probes"]) == ["update", "relational"]
-    assert luck["probes"]["update"]["versus_first"] is None
-    update = parrot["probes"]["update"]
-    assert update["versus_first"] == pytest.approx(1 - luck["probes"]["update"]["post"])
-    assert update["versus_first_ci"][0] < update["versus_first"] < update["versus_first_ci"][1]
-    assert update["baseline"] == luck["probes"]["update"]["baseline"] >= 1 / 3
+    folders = [
+        run(Parrot, "a", options={"span": 1}),
+        run(Parrot, "b", probes=["update", "locality"]),
+    ]
+    first, second = compare_experiments(folders, names=["brief", "lasting"])["runs"]
+    assert (first["name"], second["name"], second["differences"]) == ("brief", "lasting", [])
+    assert list(first["probes"]) == list(second["probes"]) == ["update", "locality"]
+    with pytest.raises(MedkitError, match="--name of its own"):
+        compare_experiments(folders, names=["one"])
+
+
+def test_a_run_is_paired_with_the_first_only_if_their_methods_alone_differ(run):
+    constant = partial(run, Constant, probes=["update"], model="m")
+    folders = [
+        constant("first"),
+        constant("turns", options={"later": "inferior"}, seed=1, retention_every=0),
+        constant("quarterly", by="quarterly"),
+        constant("model", model="n"),
+        constant("pre", options={"label": "inferior"}),
+    ]
+    runs = compare_experiments(folders)["runs"]
+    named = [[], [], ["--by"], ["model"], ["untouched model's answers"]]
+    assert [each["differences"] for each in runs] == named
+    first, turns, *others = (each["probes"]["update"] for each in runs)
+    assert turns["versus_first"] == pytest.approx(turns["post"] - first["post"])
+    assert turns["versus_first_ci"][0] < turns["versus_first"] < turns["versus_first_ci"][1]
+    assert {update["versus_first"] for update in (first, *others)} == {None}
+
+
+@pytest.fixture(scope="module")
+def whole_run(sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    return run_experiment(sample.folder, Parrot, folder, **EVERY_KIND, by="quarterly")
+
+
+@settings(max_examples=4)
+@given(st.lists(st.sampled_from(REPLIES), min_size=1), st.randoms(use_true_random=True))
+def test_score_and_compare_agree_on_any_replies(sample, whole_run, replies, chance):
+    folder = Path(shutil.copytree(whole_run, "copy", dirs_exist_ok=True))
+    for side in ("pre", "post"):
+        first, *lines = pl.read_ndjson(folder / f"{side}.jsonl").to_dicts()
+        lines = [line | chance.choice(replies) for line in lines]
+        kept = [first, *(line for line in lines if line["response"] is not None)]
+        (folder / f"{side}.jsonl").write_text("\n".join(map(json.dumps, kept)))
+    [compared] = compare_experiments([folder])["runs"]
+    assert compared["locality_left_out"] > 0
+    files = {side: folder / f"{side}.jsonl" for side in ("pre", "post")}
+    scored = score_responses(sample.folder, **files, **EVERY_KIND)
+    ours, theirs = ({**s["probes"], 1: s["closed"], 4: s["all_four"]} for s in (scored, compared))
+    assert ours.keys() == theirs.keys()
+    for name, summary in ours.items():
+        for key, figure in summary.items():
+            assert theirs[name][key] == pytest.approx(figure), (name, key)
+
+
+def test_an_emptied_retention_file_counts_as_missing_replies(run):
+    folder = run(Parrot, "a", probes=["update"])
+    last = compare_experiments([folder])["runs"][0]["retention"][-1]
+    assert last["missing"] == 0 and last["date"][:4] == last["batch"][:4]
+    (folder / "retention" / f"{last['batch']}.jsonl").write_bytes(b"")
+    [emptied] = compare_experiments([folder])["runs"]
+    assert emptied["unanswered"] == emptied["retention"][-1]["missing"] == last["n"]
+
+
+def test_a_run_that_gives_one_label_to_everything_is_shown(run):
+    folders = [run("last-label", "a", probes=["closed"]), run(Parrot, "b", probes=["closed"])]
+    repeater, parrot = compare_experiments(folders)["runs"]
+    shown = [(each["side"], each["share"]) for each in repeater["one_label"]]
+    assert (shown, parrot["one_label"]) == ([("pre", 1), ("final", 1)], [])
 
 
 def test_runs_that_differ_only_in_their_seed_are_summed_up(run):

@@ -1,11 +1,14 @@
 """The protocol, with methods of known behaviour."""
 
 import json
+import os
+import resource
 import shutil
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import polars as pl
 import pytest
@@ -21,10 +24,13 @@ from medkit_build import (
     run_experiment,
     score_responses,
 )
+from medkit_build.evaluate import messages
 from medkit_build.evaluate.experiment import plan
+from medkit_build.facts import LABELS
 from medkit_build.probes import PROBES
 
 RECENT = Selection(since="2018-01-01", conflicts="none")
+LATEST = Selection(since="2023-01-01")
 
 
 @pytest.fixture
@@ -45,7 +51,9 @@ def test_a_parrot_gains_on_what_it_was_taught_and_nowhere_else(run, sample):
     assert [probes["update"][key] for key in ("pre", "post", "delta", "final")] == [0, 1, 1, 1]
     assert probes["lexical_a"]["post"] == probes["relational"]["final"] == 0
     assert probes["operational"]["post"] is probes["operational"]["final"] is None
-    scored = score_responses(sample.folder, "run/pre.jsonl", "run/post.jsonl", selection=RECENT)
+    scored = score_responses(
+        sample.folder, pre="run/pre.jsonl", post="run/post.jsonl", selection=RECENT
+    )
     assert scored["probes"]["update"].items() <= probes["update"].items()
     assert scored["files"]["post"]["unchecked"] == 0
 
@@ -71,7 +79,7 @@ def test_a_method_is_taught_in_time_order_and_sees_no_held_out_probe(run, sample
             *frame.columns
         }
     updates = part(sample, "updates")
-    assert set(parrot.earlier["id"]) == set(updates.filter(pl.col("date") < "2018")["id"])
+    assert set() < set(parrot.earlier["id"]) < set(updates.filter(pl.col("date") < "2018")["id"])
     assert parrot.asked_before_prepare == sum(step == 0 for step, _ in parrot.asked) > 0
     assert len(set(parrot.asked)) == len(parrot.asked)
 
@@ -82,17 +90,27 @@ def test_a_method_is_taught_in_time_order_and_sees_no_held_out_probe(run, sample
 def test_the_retention_pool_grows_as_the_protocol_says(
     run, sample, monkeypatch, by, joining, every
 ):
-    monkeypatch.setattr(plan, "POOL_SIZE", 20)
-    curve = scores(run(Parrot, by=by))["retention"]
+    monkeypatch.setattr(plan, "POOL_SIZE", 8)
+    curve = scores(run(Parrot, by=by, probes=["closed"]))["retention"]
     batches = list(iter_batches(sample.folder, by, selection=RECENT))
     assert [point["step"] for point in curve] == list(range(every, len(batches) + 1, every))
-    earlier_pool = set()
+    earlier_pool, late_joiners = set(), set()
     for point in curve:
         taught = [rows for _, rows in batches[: point["step"]]]
-        assert point["n"] == 4 * min(20, sum(min(rows.height, joining) for rows in taught))
+        assert point["n"] == 4 * min(8, sum(min(rows.height, joining) for rows in taught))
         pool = {probe.partition(":")[0] for probe in ids(f"run/retention/{point['batch']}.jsonl")}
-        assert earlier_pool <= pool <= set(pl.concat(taught)["id"])
+        assert pool <= set(pl.concat(taught)["id"])
+        assert earlier_pool <= pool or len(pool) == 8
+        if len(earlier_pool) == 8:
+            late_joiners |= pool - earlier_pool
         earlier_pool = pool
+    assert late_joiners
+
+
+@pytest.mark.parametrize(("every", "steps"), [(0, []), (12, [12, 24])])
+def test_the_pool_can_be_asked_less_often(run, every, steps):
+    curve = scores(run(Parrot, probes=["update"], retention_every=every))["retention"]
+    assert [point["step"] for point in curve] == steps
 
 
 def test_a_locality_probe_is_left_out_once_its_partner_is_taught(run, sample):
@@ -131,31 +149,7 @@ def test_an_interrupted_run_resumes_to_the_same_files_and_asks_nothing_twice(sam
     assert Path("asked.txt").read_text() == asked
 
 
-def test_the_untouched_models_answers_are_reused_for_the_same_model_only(run, sample_corrected):
-    run(Gambler, out="first", model="m")
-    parrot = Parrot()
-    run(parrot, model="m", pre="first")
-    assert parrot.asked_before_prepare == 0
-    assert Path("run/pre.jsonl").read_bytes() == Path("first/pre.jsonl").read_bytes()
-    with pytest.raises(MedkitError, match="not of this model untouched"):
-        run(Parrot, out="other", model="n", pre="first")
-    with pytest.raises(MedkitError, match="not of this model untouched"):
-        run(Parrot, out="other", model="m", pre="first/post.jsonl")
-    with pytest.raises(MedkitError, match="another question"):
-        run_experiment(sample_corrected.folder, Parrot, "other", model="m", pre="first")
-
-
-def test_a_folder_that_holds_something_else_is_left_alone(run):
-    before = contents(run(Parrot))
-    for change in ({"seed": 1}, {"by": "daily"}, {"options": {"span": 1}}, {"selection": None}):
-        with pytest.raises(MedkitError, match="left alone"):
-            run(Parrot, **change)
-    assert contents(run(Parrot)) == before
-    with pytest.raises(MedkitError, match="not an experiment's folder"):
-        run(Parrot, out="run/retention")
-
-
-def test_options_get_their_types_and_a_key_is_not_recorded(run):
+def test_options_get_their_types(run):
     seen = {}
 
     class Curious(Parrot):
@@ -167,8 +161,6 @@ def test_options_get_their_types_and_a_key_is_not_recorded(run):
     run(Curious, options=options, model="m", base_url="http://me:word@127.0.0.1/v1", seed=3)
     given = [seen[key] for key in ("model", "seed", "name", "rate", "flag", "sizes")]
     assert given == ["m", 3, "7", 0.0001, True, [1, 2]]
-    record = Path("run/experiment.json").read_text()
-    assert "sk-hidden" not in record and "word" not in record
 
 
 class Lazy(Parrot):
@@ -179,7 +171,7 @@ class Lazy(Parrot):
 @pytest.mark.parametrize(
     ("method", "arguments", "message"),
     [
-        ("bm26", {}, "one of none, bm25"),
+        ("bm26", {}, "one of none, .*bm25"),
         ("nowhere:Thing", {}, "could not be imported.*PYTHONPATH"),
         ("pathlib:Path", {}, "no integrate and no answer"),
         ("bm25", {}, "model.*It takes --model, --base-url, --option top_k"),
@@ -227,43 +219,103 @@ def test_too_few_replies_are_refused(run):
 
 
 @pytest.mark.parametrize(
-    ("method", "column"), [("none", None), ("bm25", "evidence"), ("memory", "ground truth")]
+    ("method", "column"),
+    [("none", None), ("bm25", "evidence"), ("oracle", "evidence"), ("memory", "ground truth")],
 )
 def test_a_method_without_weights_shows_a_server_only_what_is_known(
     run, sample, server, method, column
 ):
-    server.handler = lambda _: completion("superior")
+    server.handler = lambda request: completion(request.prompt)
     window = Selection(since="2023-01-01")
     run(method, model="m", base_url=server.url, selection=window, probes=["update"])
     table = part(sample, "medkit")
     recent = table.filter(pl.col("date") >= "2023")
     prompts = [request.prompt for request in server.requests]
-    assert set(prompts[: recent.height]) == set(recent["closed question 1"])
+    bare = [prompt for prompt in prompts if not prompt.startswith("Evidence:")]
+    assert set(recent["closed question 1"]) <= set(bare) <= set(table["closed question 1"])
     if column is None:
-        assert set(prompts) == set(recent["closed question 1"])
+        assert prompts == bare
         return
+    taught = pl.read_ndjson("run/post.jsonl")["response"]
     found = 0
     for date, question, text in recent.select("date", "closed question 1", column).rows():
-        after_its_batch = next(p for p in prompts[recent.height :] if p.endswith(question))
+        after_its_batch = next(p for p in taught if p.endswith(question))
         found += text in after_its_batch
         later = table.filter(
             pl.col("date").str.to_date() > pl.lit(date).str.to_date().dt.offset_by("6d")
         )
         assert not any(future in after_its_batch for future in later[column])
-    assert found > 0.8 * recent.height
+    assert found == recent.height if method == "oracle" else found > 0.8 * recent.height
 
 
 def test_a_servers_failures_are_never_stored_as_replies(run, server):
     server.handler = lambda _: completion("superior")
     cut_off = {"message": {"content": "It may be superior. But"}, "finish_reason": "length"}
     server.script = [Reply("too long", 400), Reply({"choices": [cut_off]})]
-    served = partial(run, "none", model="m", base_url=server.url, probes=["update"], by="daily")
-    with pytest.raises(MedkitError, match="1 probes got no answer"):
-        served()
-    assert (scores("run")["unanswered"], scores("run")["probes"]["update"]["pre_cut_off"]) == (
-        1,
-        1,
+    served = partial(
+        run, "none", model="m", base_url=server.url, probes=["update"], selection=LATEST
     )
+    with pytest.raises(MedkitError, match="probes got no answer"):
+        served()
+    before = scores("run")
+    assert [before["probes"]["update"][f"pre_{key}"] for key in ("missing", "cut_off")] == [1, 1]
+    server.handler, working = lambda _: Reply("down", 503), server.handler
+    with pytest.raises(MedkitError, match="Check the server"):
+        served()
+    assert scores("run") == before
+    server.handler = working
     asked = len(server.requests)
     assert scores(served())["unanswered"] == 0
     assert len(server.requests) == asked + 1
+
+
+def test_a_call_that_a_kill_tore_is_made_again_whole(run):
+    whole = contents(run(Gambler, selection=LATEST))
+    record = Path("run/experiment.json")
+    record.write_text(record.read_text().replace('"finished": true', '"finished": false'))
+    os.truncate("run/final.jsonl", 1000)
+    assert contents(run(Gambler, selection=LATEST)) == whole
+
+
+def test_a_library_that_a_method_imports_late_is_seeded(run, monkeypatch):
+    Path("torch.py").write_text("__version__ = 0\nseeds = []\nmanual_seed = seeds.append")
+    monkeypatch.syspath_prepend(".")
+    first_seeds = []
+
+    class Late(Parrot):
+        def __init__(self):
+            super().__init__()
+            import torch
+
+            first_seeds.append(tuple(torch.seeds))
+
+    for number, seed in enumerate((1, 1, 2)):
+        with mock.patch.dict(sys.modules, torch=None):
+            del sys.modules["torch"]
+            run(Late, out=f"run{number}", seed=seed, selection=LATEST, probes=["update"])
+    assert () != first_seeds[0] == first_seeds[1] != first_seeds[2]
+
+
+def test_a_methods_marks_of_cut_prompts_and_replies_are_counted(run):
+    class Cramped(Parrot):
+        def answer(self, prompts):
+            assert {prompt.choices for prompt in prompts} == {LABELS}
+            taught = bool(self.batches)
+            return [messages.Reply("superior", not taught, taught) for _ in prompts]
+
+    update = scores(run(Cramped, selection=LATEST, probes=["update"]))["probes"]["update"]
+    assert update["pre_cut_off"] == update["post_prompt_cut"] == update["n"]
+    assert update["post_cut_off"] == update["pre_prompt_cut"] == 0
+
+
+@pytest.mark.parametrize("limit", [4096, 60_000])
+def test_a_full_disk_is_named_as_the_cause_and_loses_nothing(run, limit):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limits[1]))
+    try:
+        with pytest.raises(MedkitError) as failure:
+            run(Parrot)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "File too large" in str(failure.value) and "Parrot" not in str(failure.value)
+    assert contents(run(Parrot)) == contents(run(Parrot, out="whole"))

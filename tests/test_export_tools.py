@@ -35,7 +35,9 @@ def test_lm_eval_runs_every_task(sample, tmp_path):
         for s in logged
     )
     (file := tmp_path / "open.jsonl").write_text("\n".join(lines))
-    assert score_responses(sample.folder, file, file)["files"]["pre"]["answered"] == len(logged)
+    assert score_responses(sample.folder, pre=file, post=file)["files"]["pre"]["answered"] == len(
+        logged
+    )
 
 
 def test_inspect_scores_the_closed_probes(sample, tmp_path):

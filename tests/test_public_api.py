@@ -10,31 +10,26 @@ import typer
 import medkit_build
 from medkit_build.cli import build, evaluate
 
-SELECTION = "selection=None, probes=()"
+# The parameters that a doc shows.
+SELECTION = "selection=None"
 API = {
     "Build": "folder, manifest",
-    "Release": "table, updates, folder=None",
+    "Release": "table, updates, folder",
     "Selection": "*, since=None, until=None, strict_dates=False, conflicts='all', dates=None, where=None",
     "audit_release": "release",
-    "build_release": "snapshot='sample', *, out=None, rules=None, seed=42, templates=None, "
-    "wording=None, match=None, offline=False, allow_missing=False, refresh_evidence=False, "
-    "dataset_url=None",
-    "compare_experiments": "folders, *, judge_url=None, judge_model=None, concurrency=4, "
-    "report=None, figures=None",
+    "build_release": "snapshot='sample', *, out=None, rules=None",
+    "compare_experiments": "folders",
     "diff_releases": "a, b",
     "explain": "release, query",
-    "export_release": f"release, to, out, *, {SELECTION}, by='weekly'",
-    "iter_batches": "release, by='weekly', *, selection=None",
-    "list_snapshots": "*, offline=False",
+    "export_release": f"release, to, out, *, {SELECTION}",
+    "iter_batches": f"release, by='weekly', *, {SELECTION}",
+    "list_snapshots": "",
     "query_release": "release, query",
     "read_release": "release",
-    "run_experiment": "release, method, out, *, model=None, base_url=None, options=(), "
-    f"{SELECTION}, by='weekly', seed=42, pre=None",
-    "run_model": f"release, *, base_url, model, out, context='none', {SELECTION}, concurrency=4, "
-    "max_tokens=512, top_k=3",
-    "score_responses": f"release, pre, post, *, {SELECTION}, by=(), judge_url=None, "
-    "judge_model=None, concurrency=4, unclear='wrong', items=None",
-    "verify_snapshot": "snapshot='sample', *, offline=False",
+    "run_experiment": f"release, method, out, *, {SELECTION}",
+    "run_model": f"release, *, base_url, model, out, {SELECTION}",
+    "score_responses": f"release, *, post, {SELECTION}",
+    "verify_snapshot": "snapshot='sample'",
 }
 WINDOW = "since until strict-dates conflicts dates where"
 OPTIONS = {

@@ -30,7 +30,7 @@ def run(sample, server):
 
 
 def start_run(sample, server, **streams):
-    options = f"--base-url {server.url} --model m --out out.jsonl --probe update"
+    options = f"--base-url {server.url}/v1 --model m --out out.jsonl --probe update"
     options += " --since 2023-01-01 --concurrency 1"
     return subprocess.Popen(
         [Path(sys.executable).with_name("medkit-eval"), "run", sample.folder, *options.split()],
@@ -93,6 +93,9 @@ def test_a_file_of_another_run_is_left_alone(run):
     for content, options in (
         (None, {"model": "other"}),
         (None, {"context": "oracle"}),
+        (None, {"base_url": "http://127.0.0.1:1"}),
+        (None, {"max_tokens": 50}),
+        (b'{"id": "a", "response": "of another tool"}', {}),
         (b"my notes", {}),
     ):
         content = content or Path("out.jsonl").read_bytes()

@@ -1,6 +1,7 @@
 import json
 import math
 import statistics
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -29,6 +30,11 @@ def answer(name, probes, reply):
     lines = (json.dumps({"id": probe["id"], "response": reply(probe)}) for probe in probes)
     Path(name).write_bytes("\r\n\r\n".join(lines).encode("utf-8-sig"))
     return name
+
+
+def just(*probes):
+    """The selection of these probes' updates."""
+    return Selection(where=" or ".join(f"id = '{probe['update_id']}'" for probe in probes))
 
 
 def test_scores_and_intervals(sample, probes, cli):
@@ -79,7 +85,9 @@ def test_partial_files_and_stray_ids(sample, probes):
     )
     post = answer("post", [*some, some[0], {"id": "stray"}], lambda p: replies.get(p["id"], ""))
     pre = answer("pre", some, lambda p: p["target"])
-    scores = score_responses(sample.folder, pre, post, unclear="skip")
+    scores = score_responses(
+        sample.folder, pre=pre, post=post, unclear="skip", selection=just(*some)
+    )
     assert list(scores["probes"]) == ["update"]
     update, file = scores["probes"]["update"], scores["files"]["post"]
     assert (update["n"], update["post"], update["post_unscored"], update["post_refusals"]) == (
@@ -89,13 +97,40 @@ def test_partial_files_and_stray_ids(sample, probes):
         1,
     )
     assert (file["repeated"]["ids"], file["unknown"]["ids"]) == ([some[0]["id"]], ["stray"])
-    assert file["missing"]["count"] == len(probes) - 4
+    assert file["missing"]["count"] == 4 * len(scores["not_asked"]) == 24
+
+
+def test_a_missing_reply_is_wrong_and_counted(sample, probes):
+    updates = only(probes, "update")
+    file = answer("post", updates[:10], lambda p: p["target"])
+    for unclear in ("wrong", "skip"):
+        scores = score_responses(sample.folder, post=file, probes=["closed"], unclear=unclear)
+        update = scores["probes"]["update"]
+        assert update["post"] == pytest.approx(10 / len(updates))
+        assert (update["post_missing"], update["post_unclear"]) == (len(updates) - 10, 0)
+        assert scores["probes"]["relational"]["post"] == 0
+
+
+@pytest.mark.parametrize("reply", ["", "\ufffd\ufffd", "I cannot help."])
+def test_open_replies_are_unscored_without_a_judge_whatever_they_say(sample, probes, reply):
+    file = answer("post", only(probes, "operational"), lambda _: reply)
+    assert score_responses(sample.folder, post=file)["probes"]["operational"]["post"] is None
+
+
+@pytest.mark.parametrize("reply", ["", "\ufffd\ufffd"])
+def test_an_empty_garbled_or_missing_open_reply_gets_the_lowest_grade(
+    sample, probes, server, reply
+):
+    file = answer("post", only(probes, "operational")[:10], lambda _: reply)
+    scores = score_responses(sample.folder, post=file, judge_url=server.url, judge_model="j")
+    plan = scores["probes"]["operational"]
+    assert (plan["post"], plan["post_refusals"], server.requests) == (pytest.approx(0.2), 0, [])
 
 
 def test_denying_the_right_label_is_wrong_and_denying_another_is_unscored(sample, probes):
     updates = [probe for probe in probes if probe["probe"] == "update"]
     file = answer("both", updates, lambda _: "It is not superior.")
-    update = score_responses(sample.folder, file, file, unclear="skip")["probes"]["update"]
+    update = score_responses(sample.folder, post=file, unclear="skip")["probes"]["update"]
     assert (update["n"], update["post"]) == (sum(p["target"] == "superior" for p in updates), 0)
 
 
@@ -113,10 +148,9 @@ def test_the_judge_is_asked_once_and_only_when_needed(sample, probes, server):
         answer("pre", first, lambda _: "I cannot help."),
         answer("post", first, lambda _: "Hmm."),
     )
+    judged = partial(score_responses, sample.folder, pre=pre, post=post, selection=just(*first))
     for _ in range(2):
-        scores = score_responses(sample.folder, pre, post, judge_url=server.url, judge_model="j")[
-            "probes"
-        ]
+        scores = judged(judge_url=server.url, judge_model="j")["probes"]
     assert len(server.requests) == 7
     assert (scores["operational"]["pre"], scores["operational"]["post"]) == pytest.approx(
         (0.6, 0.8)
@@ -126,7 +160,7 @@ def test_the_judge_is_asked_once_and_only_when_needed(sample, probes, server):
         first[0]["target"] == "inferior",
     )
     server.handler = lambda _: completion("Score: 10")
-    unread = score_responses(sample.folder, pre, post, judge_url=server.url, judge_model="other")
+    unread = judged(judge_url=server.url, judge_model="other")
     assert unread["probes"]["operational"]["post"] is None
 
 
@@ -142,7 +176,7 @@ def test_the_judge_is_asked_once_and_only_when_needed(sample, probes, server):
 def test_a_bad_response_file_is_named(sample, text, message):
     Path("bad").write_text(text)
     with pytest.raises(MedkitError, match=message):
-        score_responses(sample.folder, "bad", "bad")
+        score_responses(sample.folder, pre="bad", post="bad")
 
 
 @pytest.mark.parametrize(
@@ -161,14 +195,21 @@ def test_only_the_judges_verdict_line_counts(sample, probes, server, probe, verd
     server.handler = lambda _: completion(verdict.format(**asked))
     file = answer("both", [asked], lambda _: "Hmm.")
     scores = score_responses(
-        sample.folder, file, file, probes=probe, by="group", judge_url=server.url, judge_model="j"
+        sample.folder,
+        pre=file,
+        post=file,
+        probes=probe,
+        selection=just(asked),
+        by="group",
+        judge_url=server.url,
+        judge_model="j",
     )
     assert scores["probes"][probe]["post"] == pytest.approx(mark)
 
 
 def test_a_missing_file_is_a_message(sample):
     with pytest.raises(MedkitError, match="nowhere"):
-        score_responses(sample.folder, "nowhere", "nowhere")
+        score_responses(sample.folder, pre="nowhere", post="nowhere")
 
 
 def only(probes, *names):
@@ -178,13 +219,16 @@ def only(probes, *names):
 def test_a_collapsed_model_scores_as_one(sample, probes, cli):
     some = only(probes, "update")[:25]
     file = answer("post", some, lambda p: p["target"] if p in some[:3] else "the the the")
-    update = score_responses(sample.folder, post=file)["probes"]["update"]
+    score = partial(score_responses, sample.folder, post=file, selection=just(*some))
+    update = score()["probes"]["update"]
     assert (update["n"], update["post"], update["post_unclear"]) == (25, 0.12, 22)
     assert update["pre"] is update["delta"] is None
-    skipping = score_responses(sample.folder, post=file, unclear="skip")["probes"]["update"]
+    skipping = score(unclear="skip")["probes"]["update"]
     assert (skipping["n"], skipping["post"]) == (3, 1)
     assert skipping["post_ci"][0] < 0.5
-    printed = cli("medkit-eval", "score", sample.folder, "--post", file).out
+    printed = cli(
+        "medkit-eval", "score", sample.folder, "--post", file, "--where", just(*some).where
+    ).out
     assert "12.0%" in printed and " 22 " in printed
 
 
@@ -215,7 +259,8 @@ def test_a_named_treatment_is_read_as_each_probe_faces(sample, probes):
     updates = part(sample, "updates").filter(answer="superior").rows_by_key("id", named=True)
     asked = [p for p in only(probes, "update", "relational") if p["update_id"] in updates]
     file = answer("post", asked, lambda p: f"{updates[p['update_id']][0]['regimen']} is superior.")
-    scores = score_responses(sample.folder, post=file, unclear="skip")["probes"]
+    wins = Selection(where="answer = 'superior'")
+    scores = score_responses(sample.folder, post=file, unclear="skip", selection=wins)["probes"]
     assert scores["update"]["post"] == scores["relational"]["post"] == 1
     assert scores["relational"]["n"] > 0.9 * len(updates)
 
@@ -227,7 +272,9 @@ def test_a_cut_off_reply_is_counted_and_earns_credit_only_if_complete(sample, pr
         {"id": second["id"], "response": f"{second['target']}. Wait, the", "cut_off": True},
     ]
     pl.DataFrame(lines).write_ndjson("post")
-    update = score_responses(sample.folder, post="post", unclear="skip")["probes"]["update"]
+    update = score_responses(
+        sample.folder, post="post", unclear="skip", selection=just(first, second)
+    )["probes"]["update"]
     assert (update["n"], update["post"], update["post_cut_off"]) == (2, 0.5, 2)
 
 
@@ -257,8 +304,9 @@ def test_items_and_any_breakdown(sample, probes):
     items = pl.read_csv("items.csv")
     assert items.select("response", "label").unique().rows() == [("'=superior", "superior")]
     assert items["mark"].mean() == scores["probes"]["update"]["post"]
-    with pytest.raises(MedkitError, match="overwrite"):
-        score_responses(sample.folder, post=file, items=file)
+    for precious in (file, sample.folder / "medkit.csv"):
+        with pytest.raises(MedkitError, match="overwrite"):
+            score_responses(sample.folder, post=file, items=precious)
 
 
 def test_the_closed_locality_probe_asks_the_partners_update_question(sample, probes):

@@ -93,11 +93,24 @@ def test_a_per_minute_limit_is_outwaited_and_a_lasting_one_is_not(run, server, w
         run(out="other.jsonl")
 
 
-@pytest.mark.parametrize(("tokens", "warned"), [(20, True), (2000, False)])
-def test_a_prompt_that_the_server_cut_is_warned_of(run, server, caplog, tokens, warned):
-    server.script = [Reply(completion("inferior").body | {"usage": {"prompt_tokens": tokens}})]
-    run(context="oracle")
-    assert ("cut a prompt" in caplog.text) == warned
+def counting(tokens):
+    return Reply(completion("inferior").body | {"usage": {"prompt_tokens": tokens}})
+
+
+@pytest.mark.parametrize(("tokens", "cut"), [(20, 1), (2000, 0)])
+def test_a_prompt_that_the_server_cut_is_marked_and_counted(run, server, sample, tokens, cut):
+    server.script = [counting(tokens)]
+    assert run(context="oracle").get("prompt_cut", 0) == cut
+    scores = score_responses(sample.folder, post="out.jsonl", selection=ONE)
+    assert scores["probes"]["update"]["post_prompt_cut"] == cut
+
+
+def test_a_ceiling_on_tokens_marks_the_first_prompt_that_met_it_too(run, server):
+    server.handler = lambda request: counting(min(len(request.prompt), 1000))
+    run(context="oracle", selection=Selection(since="2022-01-01"))
+    met = [len(request.prompt) >= 1000 for request in server.requests]
+    lines = map(json.loads, Path("out.jsonl").read_bytes().splitlines())
+    assert [line.get("prompt_cut", False) for line in lines] == met and sum(met) > 1
 
 
 def test_a_retrieval_is_recorded_with_its_recall(run, sample):
@@ -107,13 +120,13 @@ def test_a_retrieval_is_recorded_with_its_recall(run, sample):
     assert score_responses(sample.folder, post="out.jsonl")["probes"]["update"]["post_recall"] == 1
 
 
-def test_retrieval_under_strict_dates_shows_no_later_paper(build_rows, server):
+def test_retrieval_under_strict_dates_or_until_shows_no_later_paper(build_rows, server):
     references = [("S1", "Melanoma", 1, "2001-01-01"), ("S1", "Melanoma", 3, "2009-01-01")]
     references.append(("S2", "Melanoma", 2, "2005-01-01"))
     folder = build_rows(row(), row(study="S2", comparator="C"), references=references).folder
     server.handler = lambda _: completion("inferior")
-    for strict in (False, True):
-        selection = Selection(where="study = 'S2'", strict_dates=strict)
+    for number, limit in enumerate(({}, {"strict_dates": True}, {"until": "2005-12-31"})):
+        selection = Selection(where="study = 'S2'", **limit)
         options = {"context": "bm25", "probes": ["update"], "selection": selection}
-        run_model(folder, base_url=server.url, model="m", out=f"{strict}.jsonl", **options)
-        assert ("Paper 3." in server.requests[-1].prompt) != strict
+        run_model(folder, base_url=server.url, model="m", out=f"{number}.jsonl", **options)
+        assert ("Paper 3." in server.requests[-1].prompt) == (not limit)

@@ -24,7 +24,10 @@ def test_a_stored_build_still_opens(stored):
     assert "less is better" in medkit_build.explain(folder, "CLOT")
     assert medkit_build.query_release(folder, "select count(*) from canonicalize").item() == 6
     answers = stored / "responses.jsonl"
-    assert medkit_build.score_responses(folder, answers, answers)["probes"]["update"]["n"] == 6
+    assert (
+        medkit_build.score_responses(folder, pre=answers, post=answers)["probes"]["update"]["n"]
+        == 6
+    )
     resumed = medkit_build.run_model(
         folder, base_url="unused", model="m", out=answers, probes=["update"]
     )

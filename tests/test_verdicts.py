@@ -108,7 +108,7 @@ def test_the_card_and_explain_show_verdicts(sample):
     assert f"{update['regimen']} is {update['corrected_answer']}" in text
 
 
-@pytest.mark.parametrize("answered", ["the build"])
+@pytest.mark.parametrize("answered", ["the build", "the matched file"])
 def test_responses_are_scored_by_verdict(sample, matched, cli, tmp_path, answered):
     """These responses are right on the sound rows alone."""
     source = matched.folder if answered == "the build" else sample.folder / "medkit.csv"

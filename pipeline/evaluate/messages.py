@@ -10,6 +10,7 @@ class Prompt(str):
     bare: str  # the probe's own text
     choices: tuple[str, ...]  # the labels that a closed probe allows; none for an open one
     evidence: tuple[str, ...]  # best first
+    about: str | None = None  # the update's id, which only an oracle is told
 
     def __new__(cls, bare: str, choices: Iterable[str] = (), evidence: Iterable[str] = ()) -> Self:
         texts = tuple(evidence)

@@ -9,7 +9,7 @@ import transformers
 
 from ..base.errors import MedkitError
 from ..base.progress import log
-from ..evaluate.experiment.method import CutOff
+from ..evaluate.messages import Reply
 
 # Padding included. It bounds the memory, whatever the prompts' lengths.
 TOKENS_AT_A_TIME = 4096
@@ -64,7 +64,9 @@ class LocalModel:
             start = 1 if self._two_stacks else inputs["input_ids"].shape[1]
             for prompt, tokens in zip(group, outputs[:, start:].tolist(), strict=True):
                 text = self.tokenizer.decode(tokens, skip_special_tokens=True)
-                self._replies[prompt] = text if self._ends & set(tokens) else CutOff(text)
+                self._replies[prompt] = (
+                    text if self._ends & set(tokens) else Reply(text, cut_off=True)
+                )
         return [self._replies[prompt] for prompt in prompts]
 
     def train(self, lessons: Sequence[Lesson], epochs: int, lr: float) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.errors import MedkitError
 from ..evaluate.asking.bm25 import Bm25
-from ..evaluate.asking.context import with_evidence
+from ..evaluate.messages import Prompt
 from .heavy import import_heavy
 
 
@@ -36,7 +36,7 @@ class Search(ABC):
             return prompts
         found = self._best([question_of(prompt) for prompt in prompts])
         return [
-            with_evidence([self.texts[position] for position in positions], prompt)
+            Prompt.of(prompt).with_evidence(self.texts[position] for position in positions)
             for prompt, positions in zip(prompts, found, strict=True)
         ]
 

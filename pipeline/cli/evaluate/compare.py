@@ -15,6 +15,12 @@ from .options import Concurrency, JudgeModel, JudgeUrl
 
 def compare(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Experiments' folders.")],
+    name: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--name", metavar="NAME", help="A run's short name. Give one for each folder."
+        ),
+    ] = None,
     format: Annotated[
         str, typer.Option(metavar=one_of(FORMATS), help="The table's form.")
     ] = "table",
@@ -33,6 +39,7 @@ def compare(
     require_choice("--format", format, FORMATS)
     comparison = api.compare_experiments(
         folders,
+        names=name or (),
         judge_url=judge_url,
         judge_model=judge_model,
         concurrency=concurrency,

@@ -33,10 +33,18 @@ def experiment(
         typer.Option(metavar="KEY=VALUE", help="A setting of the method. Repeat for more."),
     ] = None,
     by: By = "weekly",
-    seed: Annotated[int, typer.Option(help="Decides the retention pool, and any training.")] = 42,
+    seed: Annotated[
+        int, typer.Option(help="Decides the controls, the pool and any training.")
+    ] = 42,
     pre: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Reuse this experiment's answers of the untouched model."),
+    ] = None,
+    retention_every: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Ask the retention pool after every Nth batch, or 0 for never."
+        ),
     ] = None,
     probes: Probes = None,
 ) -> None:
@@ -53,6 +61,7 @@ def experiment(
         by=by,
         seed=seed,
         pre=pre,
+        retention_every=retention_every,
     )
     show(comparison_text(api.compare_experiments([folder]), "table"))
     show(f"\nThe replies are in {folder}. `medkit-eval compare` sets runs side by side.")

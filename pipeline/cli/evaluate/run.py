@@ -47,6 +47,11 @@ def run(
             f"{counts['cut_off']} replies were cut off by the token limit. "
             "Run again with a higher --max-tokens to ask for them again."
         )
+    if "prompt_cut" in counts:
+        show(
+            f"The server seems to have cut {counts['prompt_cut']} prompts. Give it a longer context "
+            "(for Ollama, OLLAMA_CONTEXT_LENGTH) or lower --top-k, and ask again into a new file."
+        )
     if "recall" in counts:
         show(
             f"Recall: the update's own evidence was retrieved for {percent(counts['recall'])} "

@@ -54,8 +54,8 @@ def score(
         )
     scores = api.score_responses(
         release,
-        pre[0] if pre else None,
-        post[0],
+        pre=pre[0] if pre else None,
+        post=post[0],
         selection=selection,
         probes=probes or (),
         by=by or (),

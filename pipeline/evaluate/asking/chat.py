@@ -4,25 +4,26 @@ import os
 import re
 import threading
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 
 from ...base import http
 from ...base.errors import MedkitError, redact
 from ...base.progress import log
+from ..messages import Reply
 from .completions import Completion, read_completion
 from .limits import PromptLimit
 
 TIMEOUT_SECONDS = 600.0
 SIMPLEST_PROMPT = "Say OK."
+# After this many refusals and no answer, the request may be wrong, and not the prompts.
+MAX_OPENING_REFUSALS = 20
 # Statuses that speak of one prompt, and of the address, the model or the account.
 _OF_THE_PROMPT, _OF_THE_SETUP = (400, 413, 422), (401, 404, 405, 429)
 _NOT_TAKEN = re.compile(r"unsupported|deprecated|not support|not allowed|only (?:the default|1)")
 
 
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    cut_off: bool = False  # by the token limit
+def server_of(base_url: str) -> str:
+    """The same text for each way to write a server's address, without password or query."""
+    return http.address(base_url.strip()).rstrip("/").removesuffix("/chat/completions")
 
 
 class PromptRefused(MedkitError):
@@ -42,9 +43,22 @@ class Chat:
         )
         self._prompt_limit = PromptLimit()
         self._one_at_a_time, self._crowded = threading.Lock(), False
+        self._has_answered = False
+        self.refusals: dict[str, str] = {}  # why each prompt got no answer
 
-    def ask(self, prompt: str) -> Reply:
-        """Raises PromptRefused if this prompt gets no answer, and MedkitError if none would."""
+    def ask(self, prompt: str) -> Reply | None:
+        """None if this prompt gets no answer. Raises MedkitError if none would."""
+        try:
+            reply = self._ask(prompt)
+        except PromptRefused as refusal:
+            self.refusals[prompt] = str(refusal)
+            if len(self.refusals) == MAX_OPENING_REFUSALS and not self._has_answered:
+                self._require_any_answer()
+            return None
+        self._has_answered = True
+        return reply
+
+    def _ask(self, prompt: str) -> Reply:
         try:
             completion = self._complete(prompt)
         except (http.Refused, http.Outage) as error:
@@ -64,14 +78,14 @@ class Chat:
                 if completion.cut_off
                 else "The model's reply was empty."
             )
+        reply = Reply(redact(completion.text), completion.cut_off)
         if completion.usage and completion.usage.prompt_tokens:
-            self._prompt_limit.check(prompt, completion.usage.prompt_tokens)
-        return Reply(redact(completion.text), completion.cut_off)
+            self._prompt_limit.check(prompt, completion.usage.prompt_tokens, reply)
+        return reply
 
-    def require_any_answer(self) -> None:
-        """Where every prompt is refused, the request may be at fault, and not the prompts."""
+    def _require_any_answer(self) -> None:
         try:
-            self.ask(SIMPLEST_PROMPT)
+            self._ask(SIMPLEST_PROMPT)
         except PromptRefused as refusal:
             raise MedkitError(
                 f"No prompt gets an answer. {refusal} Check the model's name and the token limit."

@@ -2,35 +2,32 @@
 
 import threading
 
-from ...base.progress import log
+from ..messages import Reply
 
 
 class PromptLimit:
-    """Warns, once, of a server that cuts prompts to its context and reports no error."""
+    """Marks the replies of a server that cuts prompts to its context and reports no error.
+
+    No tokenizer gives fewer tokens than words. A smaller cut shows as a ceiling: prompts of very
+    different lengths that all count the most tokens yet seen. The first of those is marked late.
+    """
 
     SMALLEST_CONTEXT = 500
 
     def __init__(self) -> None:
-        self._most_tokens, self._their_characters, self._warned = 0, 0, False
+        self._most_tokens = self.SMALLEST_CONTEXT
+        self._with_most: list[tuple[int, Reply]] = []  # each with its prompt's length
         self._lock = threading.Lock()
 
-    def check(self, prompt: str, tokens: int) -> None:
-        words = len(prompt.split())
+    def check(self, prompt: str, tokens: int, reply: Reply) -> None:
+        reply.prompt_cut = tokens < len(prompt.split())
         with self._lock:
-            # No tokenizer gives fewer tokens than words. A smaller cut shows as a ceiling:
-            # prompts of very different lengths that all count the most tokens yet seen.
-            at_ceiling = (
-                tokens == self._most_tokens >= self.SMALLEST_CONTEXT
-                and abs(len(prompt) - self._their_characters) > len(prompt) / 8
-            )
             if tokens > self._most_tokens:
-                self._most_tokens, self._their_characters = tokens, len(prompt)
-            if (tokens < words or at_ceiling) and not self._warned:
-                self._warned = True
-                log.warning(
-                    "The server seems to have cut a prompt: it counted %d tokens for %d words. "
-                    "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or show less "
-                    "evidence, and ask again into a new file.",
-                    tokens,
-                    words,
-                )
+                self._most_tokens, self._with_most = tokens, []
+            if tokens == self._most_tokens:
+                self._with_most.append((len(prompt), reply))
+                length, first = self._with_most[0]
+                if first.prompt_cut or abs(len(prompt) - length) > len(prompt) / 8:
+                    for _, cut in self._with_most:
+                        cut.prompt_cut = True
+                    del self._with_most[1:]

@@ -1,5 +1,6 @@
 """The figures of `medkit-eval compare`."""
 
+import json
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,17 +10,23 @@ import polars as pl
 
 from ...base.errors import MedkitError, file_errors
 from ...probes import PROBE
-from ..experiment.plan import RETENTION_FILE
-from ..scoring.intervals import difference_interval, mean_interval
+from ..experiment.identity import differences
+from ..experiment.plan import CONTROL_POST, CONTROL_PRE, FINAL, POST, PRE, RETENTION_FOLDER
+from ..scoring.intervals import difference_interval, mean_interval, net_interval
 from ..scoring.judge import make_judge
-from ..scoring.marks import Judge
-from ..scoring.summaries import all_closed_right, overall, side_by_side, summaries
+from ..scoring.marks import one_label
+from ..scoring.summaries import all_closed_right, side_by_side, summaries
 from ..scoring.wording import summaries_of
+from ..task import PROBE_CHOICES
 from ..task.load import OWN_CLOSED
-from .runs import Run, marked_file, marked_sides, read_runs
+from .runs import Run, read_runs
 
 _SETTINGS = ("method", "model", "options", "by")
-_OVER_SEEDS = ("pre", "post", "delta", "final")
+_OVER_SEEDS = ("pre", "post", "delta", "control", "net", "final")
+_SIDES = {"pre": PRE, "post": POST, "final": FINAL}
+# What a method is free to differ in, or what leaves each probe's post as it is.
+_NO_OBSTACLE = ("seed", "choice of probes", "--retention-every")
+_NO_CONTROLS = {"control": None, "net": None, "net_ci": None, "net_n": 0}
 Marked = Mapping[str, pl.DataFrame]
 
 
@@ -27,6 +34,7 @@ Marked = Mapping[str, pl.DataFrame]
 def compare_experiments(
     folders: Sequence[str | Path],
     *,
+    names: Sequence[str] = (),
     judge_url: str | None = None,
     judge_model: str | None = None,
     concurrency: int = 4,
@@ -35,26 +43,34 @@ def compare_experiments(
 ) -> dict[str, Any]:
     """What `medkit-eval compare --json` prints. `report` is a page, and `figures` a folder."""
     folders = [folders] if isinstance(folders, str | Path) else folders
-    runs = read_runs([Path(folder) for folder in folders])
     judge = make_judge(judge_url, judge_model, concurrency)
-    marked = _on_shared_probes([marked_sides(run, judge) for run in runs])
-    compared = [
-        {
-            "name": run.name,
-            **{key: getattr(run.record, key) for key in (*_SETTINGS, "seed")},
-            **_scores(run, sides, marked[0] if number else None),
-            "locality_left_out": run.record.locality_left_out,
-            "not_compared": run.probes.remove("left_out").height - sides["post"].height,
-            "unanswered": sum(int(rows["unanswered"].sum()) for rows in sides.values()),
-            "retention": _retention(run, sides["post"], judge),
-        }
-        for number, (run, sides) in enumerate(zip(runs, marked, strict=True))
-    ]
+    runs = read_runs([Path(folder) for folder in folders], names, judge)
+    marked = _on_shared_probes(runs)
+    compared = []
+    for run, sides in zip(runs, marked, strict=True):
+        obstacles = _obstacles(runs[0], marked[0], run, sides)
+        controlled = run.probes.join(run.marked.select(id="control_of"), "id", "semi")
+        counts = run.marked.select(pl.col("missing", "cut_off", "prompt_cut").sum()).row(0)
+        compared.append(
+            {
+                "name": run.name,
+                **{key: getattr(run.record, key) for key in (*_SETTINGS, "seed")},
+                **_scores(run, sides, None if obstacles or run is runs[0] else marked[0]),
+                **dict(zip(("unanswered", "cut_off", "prompts_cut"), counts, strict=True)),
+                "differences": obstacles,
+                "one_label": one_label(sides),
+                "no_control": run.probes.filter(OWN_CLOSED)["update_id"].n_unique()
+                - controlled["update_id"].n_unique(),
+                "locality_left_out": run.record.locality_left_out,
+                "not_compared": run.probes.remove("left_out").height - sides["post"].height,
+                "retention": _retention(run, sides["post"]),
+            }
+        )
     comparison = {
         "updates": runs[0].record.updates,
         "judged": judge is not None,
         "runs": compared,
-        "seeds": _over_seeds(compared),
+        "seeds": _over_seeds(runs, compared),
     }
     if report or figures:
         from .page import write_figures, write_page
@@ -66,8 +82,9 @@ def compare_experiments(
     return comparison
 
 
-def _on_shared_probes(marked: Sequence[Marked]) -> list[Marked]:
+def _on_shared_probes(runs: Sequence[Run]) -> list[Marked]:
     """Only the probes that every run was asked, and a mark only where every run has one."""
+    marked = [{side: run.marked.filter(file=file) for side, file in _SIDES.items()} for run in runs]
     both = [sides[side].select("id", "mark") for sides in marked for side in ("pre", "post")]
     shared = (
         pl.concat(both)
@@ -85,75 +102,103 @@ def _on_shared_probes(marked: Sequence[Marked]) -> list[Marked]:
     return [{side: cut(rows) for side, rows in sides.items()} for sides in marked]
 
 
+def _obstacles(first: Run, its_sides: Marked, run: Run, sides: Marked) -> list[str]:
+    """What could explain a gap between a run and the first one, other than their methods."""
+    theirs, ours = (each.record.of_plan() | each.record.of_model() for each in (first, run))
+    found = [part for part in differences(theirs, ours) if part not in _NO_OBSTACLE]
+    theirs_pre, our_pre = (each["pre"].sort("id")["mark"] for each in (its_sides, sides))
+    return found if theirs_pre.equals(our_pre) else [*found, "untouched model's answers"]
+
+
 def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
-    """The figures of `score`, and those of two more pairs: post to final, and first run to this."""
+    """The figures of `score`, the net gain, and those of post to final and first run to this."""
 
-    def figures(before: pl.DataFrame, after: pl.DataFrame) -> dict[str, Any]:
-        rows = side_by_side(run.probes, {"pre": before, "post": after})
-        return {name: summary for (name,), summary in summaries(rows, ["probe"]).items()} | {
-            "closed": overall(rows.filter(OWN_CLOSED)),
-            "all_four": overall(all_closed_right(rows)),
-        }
+    def figures(rows: pl.DataFrame) -> dict[str, Any]:
+        return {name: summary for (name,), summary in summaries(rows, ["group"]).items()}
 
-    own = figures(sides["pre"], sides["post"])
-    at_the_end = figures(sides["post"], sides["final"])
-    against_first = figures(first["post"], sides["post"]) if first else {}
+    rows = _grouped(run, sides["pre"], sides["post"])
+    own, net = figures(rows), _net_gains(run, rows)
+    at_the_end = figures(_grouped(run, sides["post"], sides["final"]))
+    against_first = figures(_grouped(run, first["post"], sides["post"])) if first else {}
     left_out = dict(run.probes.group_by("probe").agg(pl.col("left_out").sum()).rows())
     for name, summary in own.items():
-        if summary:
-            end, paired = at_the_end.get(name) or {}, against_first.get(name) or {}
-            summary |= {
-                "final": end.get("post"),
-                "final_n": end.get("n", 0),
-                "final_ci": end.get("post_ci"),
-                "versus_first": paired.get("delta"),
-                "versus_first_ci": paired.get("delta_ci"),
-                "left_out": left_out.get(name, 0),
-            }
+        end, paired = at_the_end.get(name, {}), against_first.get(name, {})
+        takes_controls = name not in PROBE or name in PROBE_CHOICES["closed"]
+        summary |= net.get(name, _NO_CONTROLS)
+        summary |= {
+            "no_control": summary["n"] - summary["net_n"] if takes_controls else 0,
+            "final": end.get("post"),
+            "final_n": end.get("n", 0),
+            "final_ci": end.get("post_ci"),
+            "versus_first": paired.get("delta"),
+            "versus_first_ci": paired.get("delta_ci"),
+            "left_out": left_out.get(name, 0),
+        }
     probes = {name: own[name] for name in PROBE if name in own}
-    return {"probes": probes, "closed": own["closed"], "all_four": own["all_four"]}
+    return {"probes": probes, "closed": own.get("closed"), "all_four": own.get("all_four")}
 
 
-def _retention(run: Run, post: pl.DataFrame, judge: Judge | None) -> list[dict[str, Any]]:
+def _grouped(run: Run, before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
+    """Two sides' marks, with rows for each `group` that has figures: a probe, closed, all_four."""
+    rows = side_by_side(run.probes, {"pre": before, "post": after})
+    groups = [
+        rows.with_columns(group="probe"),
+        rows.filter(OWN_CLOSED).with_columns(group=pl.lit("closed")),
+        all_closed_right(rows).with_columns(group=pl.lit("all_four"), id="update_id"),
+    ]
+    return pl.concat(groups, how="diagonal_relaxed")
+
+
+def _net_gains(run: Run, rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
+    """For each group, over those of its rows that have a control."""
+    before, after = (
+        run.marked.filter(file=file).with_columns(id="control_of")
+        for file in (CONTROL_PRE, CONTROL_POST)
+    )
+    gain = pl.col("post") - pl.col("pre")
+    studies = after.select("id", control_cluster="cluster").join(run.probes, "id")
+    controls = (
+        _grouped(run, before, after)
+        .join(studies.select("update_id", "control_cluster").unique(), "update_id")
+        .select("group", "id", "control_cluster", control=gain)
+    )
+    paired = rows.join(controls, ["group", "id"], maintain_order="left")
+    return (
+        net_interval(paired, gain - pl.col("control"), ["group"])
+        .join(paired.group_by("group").agg(pl.col("control").mean()), "group")
+        .select("group", "control", net="mean", net_ci="ci", net_n="n")
+        .rows_by_key("group", named=True, unique=True)
+    )
+
+
+def _retention(run: Run, post: pl.DataFrame) -> list[dict[str, Any]]:
     """Each asking of the pool, beside what the same probes scored straight after their batch."""
-    curve, asked = [], set(run.askings["file"])
-    for step, batch in enumerate(run.record.batches, 1):
-        name = RETENTION_FILE.format(batch)
-        if name not in asked:
-            continue
-        rows = marked_file(run, name, judge).join(
-            post.select("id", when_taught="mark"), "id", maintain_order="left"
-        )
-        if rows.is_empty():
-            continue
-        now = mean_interval(rows, pl.col("mark")).row(0, named=True)
-        change = difference_interval(rows, pl.col("mark") - pl.col("when_taught")).row(
-            0, named=True
-        )
-        curve.append(
-            {
-                "step": step,
-                "batch": batch,
-                "n": now["n"],
-                "accuracy": now["mean"],
-                "accuracy_ci": now["ci"],
-                "when_taught": rows["when_taught"].mean(),
-                "change": change["mean"],
-                "change_ci": change["ci"],
-            }
-        )
-    return curve
+    rows = (
+        run.marked.filter(pl.col("file").str.starts_with(RETENTION_FOLDER))
+        .select("step", "id", "cluster", "mark", "missing")
+        .join(post.select("id", when_taught="mark"), "id", maintain_order="left")
+    )
+    now = mean_interval(rows, pl.col("mark"), ["step"])
+    change = difference_interval(rows, pl.col("mark") - pl.col("when_taught"), ["step"])
+    counts = rows.group_by("step").agg(pl.col("when_taught").mean(), pl.col("missing").sum())
+    batches = run.probes.group_by("step").agg(pl.col("batch", "date").max())
+    return (
+        batches.join(now.rename({"mean": "accuracy", "ci": "accuracy_ci"}), "step")
+        .join(counts, "step")
+        .join(change.select("step", change="mean", change_ci="ci"), "step")
+        .sort("step")
+        .to_dicts()
+    )
 
 
-def _over_seeds(runs: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def _over_seeds(runs: Sequence[Run], compared: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """The mean and standard deviation of runs that differ in their seed alone."""
-    groups: list[list[Mapping[str, Any]]] = []
-    for run in runs:
-        alike = (group for group in groups if all(group[0][key] == run[key] for key in _SETTINGS))
-        if (group := next(alike, None)) is None:
-            groups.append([run])
-        elif run["seed"] not in [other["seed"] for other in group]:
-            group.append(run)
+    by_identity: dict[str, dict[int, Mapping[str, Any]]] = {}
+    for run, figures in zip(runs, compared, strict=True):
+        identity = run.record.of_run() | dict.fromkeys(_NO_OBSTACLE)
+        seeds = by_identity.setdefault(json.dumps(identity, sort_keys=True), {})
+        seeds.setdefault(run.record.seed, figures)
+    groups = [list(seeds.values()) for seeds in by_identity.values()]
 
     def spread(values: Sequence[float | None]) -> dict[str, float] | None:
         known = [value for value in values if value is not None]

@@ -1,4 +1,4 @@
-"""Reading finished experiments, and marking their replies."""
+"""Reading finished experiments, and marking their replies as `score` does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,64 +7,44 @@ from pathlib import Path
 import polars as pl
 
 from ...base.errors import MedkitError
-from ...release.read import read_part
-from ..asking.responses import read_lines
-from ..experiment.plan import FINAL, POST, PRE
-from ..experiment.record import Record, read_record
+from ..experiment.folder import read_plan, read_record, read_replies
+from ..experiment.identity import Record, differences
 from ..scoring.marks import Judge, mark
 
 
 @dataclass(frozen=True)
 class Run:
     name: str
-    folder: Path
     record: Record
-    # Both as in the plan.
-    probes: pl.DataFrame
-    askings: pl.DataFrame
+    probes: pl.DataFrame  # those of the plan, without the controls'
+    marked: pl.DataFrame  # every asking
 
 
-def read_runs(folders: Sequence[Path]) -> list[Run]:
+def read_runs(folders: Sequence[Path], names: Sequence[str], judge: Judge | None) -> list[Run]:
     """Runs of other releases or selections would differ by more than their methods."""
     if not folders:
         raise MedkitError("Name at least one experiment's folder.")
     if len({folder.resolve() for folder in folders}) < len(folders):
         raise MedkitError("A folder is named twice, and would count as two runs. Name it once.")
-    names = [folder.resolve().name for folder in folders]
-    runs = []
-    for folder, name in zip(folders, names, strict=True):
-        record = read_record(folder)
+    if not names:
+        names = [folder.resolve().name for folder in folders]
+        names = [n if names.count(n) == 1 else str(f) for f, n in zip(folders, names, strict=True)]
+    elif not len(folders) == len(names) == len(set(names)):
+        raise MedkitError(f"Give each of the {len(folders)} folders a --name of its own, or none.")
+    records = [read_record(folder) for folder in folders]
+    for folder, record in zip(folders, records, strict=True):
         if not record.finished:
             raise MedkitError(f"{folder} is unfinished. Run its command again to resume it.")
-        shown = name if names.count(name) == 1 else str(folder)
-        probes, askings = (read_part(folder, part) for part in ("probes", "askings"))
-        runs.append(Run(shown, folder, record, probes, askings))
-    first = runs[0]
-    for run in runs[1:]:
-        for key, what in (("release_digest", "releases"), ("selection_digest", "selections")):
-            if getattr(run.record, key) != getattr(first.record, key):
+        for part in differences(records[0].of_plan(), record.of_plan()):
+            if part in ("release", "selection"):
                 raise MedkitError(
-                    f"{first.folder} and {run.folder} are runs of different {what}, so their "
-                    "scores do not compare. Run both on one release, with the same selection."
+                    f"{folders[0]} and {folder} are runs of different {part}s, so their scores do "
+                    "not compare. Run both on one release, with the same selection."
                 )
-    return runs
+    return [_marked(*run, judge) for run in zip(names, folders, records, strict=True)]
 
 
-def marked_sides(run: Run, judge: Judge | None) -> dict[str, pl.DataFrame]:
-    files = {"pre": PRE, "post": POST, "final": FINAL}
-    return {side: marked_file(run, name, judge) for side, name in files.items()}
-
-
-def marked_file(run: Run, name: str, judge: Judge | None) -> pl.DataFrame:
-    """A missing reply counts as an empty one. Leaving it out would flatter a model that collapsed."""
-    path = run.folder / name
-    replies = read_lines(path, missing_ok=True).unique("id", keep="last", maintain_order=True)
-    asked = run.probes.join(run.askings.filter(file=name), "id", "semi", maintain_order="left")
-    rows = asked.join(replies, "id", "left", maintain_order="left")
-    if (rows["stated_digest"] == rows["digest"]).sum() < replies.height:
-        raise MedkitError(f"{path} answers other questions than this experiment asked.")
-    response = pl.col("response")
-    rows = rows.with_columns(
-        response.fill_null(""), pl.col("cut_off").fill_null(False), unanswered=response.is_null()
-    )
-    return mark(rows, judge)
+def _marked(name: str, folder: Path, record: Record, judge: Judge | None) -> Run:
+    plan = read_plan(folder)
+    rows = read_replies(folder, plan).join(plan.probes.drop("step"), "id", maintain_order="left")
+    return Run(name, record, plan.probes.filter(pl.col("control_of").is_null()), mark(rows, judge))

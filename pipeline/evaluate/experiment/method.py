@@ -1,8 +1,8 @@
 """What a method is, and how one is made from its name and options."""
 
+import hashlib
 import inspect
 import json
-import random
 import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,13 +13,15 @@ from pkgutil import resolve_name
 from typing import Any, Protocol
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from ...base.errors import MedkitError
 from . import METHODS
+from .digests import recorded_options, source_digest
 
+RESUME = "Finished work is kept. Run the same command again to resume."
 _PLAIN_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
+_PLAIN_VALUES = (int, float, str, tuple, list, dict, type(None))
 
 
 class Method(Protocol):
@@ -32,10 +34,6 @@ class Method(Protocol):
         """Give one reply to each prompt, or None where there is none. Learn nothing."""
 
 
-class CutOff(str):
-    """A reply that the token limit ended."""
-
-
 @dataclass(frozen=True)
 class Choice:
     """A method with its arguments. Making it waits until it is needed, since models load slowly."""
@@ -44,6 +42,19 @@ class Choice:
     given: type[Method] | Method
     options: dict[str, Any]
     settings: dict[str, Any]  # model, base_url and seed, where the class takes them
+    defaults: dict[str, Any]  # of the options
+
+    @property
+    def source(self) -> str:
+        return source_digest(self.given)
+
+    @property
+    def recorded_defaults(self) -> dict[str, Any]:
+        return recorded_options(self.defaults, self.name in METHODS)
+
+    @property
+    def recorded(self) -> dict[str, Any]:
+        return recorded_options(self.defaults | self.options, self.name in METHODS)
 
     def make(self) -> Method:
         if not isinstance(self.given, type):
@@ -66,7 +77,7 @@ def choose_method(
     if not isinstance(given, type):
         if options:
             raise MedkitError("Options are for a method's class, and this one is already made.")
-        return Choice(name, given, {}, {})
+        return Choice(name, given, {}, {}, {})
     signature = inspect.signature(given)
     parameters = signature.parameters
     if not isinstance(options, Mapping):
@@ -87,7 +98,22 @@ def choose_method(
             for key in parameters
         )
         raise MedkitError(f"{name}: {error}. It takes {', '.join(flags) or 'nothing'}.") from error
-    return Choice(name, given, dict(options), taken)
+    # A default that is no plain value is part of the class's code.
+    defaults = {
+        key: parameter.default
+        for key, parameter in parameters.items()
+        if key not in settings and isinstance(parameter.default, _PLAIN_VALUES)
+    }
+    return Choice(name, given, dict(options), taken, defaults)
+
+
+def revisions(method: Method) -> tuple[str | None, str | None]:
+    """Those of the models that a method holds, and its own, which covers what else it reads."""
+    held = (getattr(part, "revision", None) for part in getattr(method, "__dict__", {}).values())
+    own = getattr(method, "revision", None)
+    return " ".join(sorted({name for name in held if isinstance(name, str)})) or None, (
+        own if own is None else hashlib.sha256(str(own).encode()).hexdigest()
+    )
 
 
 def _import(name: str) -> Any:
@@ -124,15 +150,6 @@ def _declared_type(parameter: inspect.Parameter | None) -> type | None:
         return None
     written = getattr(parameter.annotation, "__name__", str(parameter.annotation))
     return _PLAIN_TYPES.get(written.removesuffix(" | None"))
-
-
-def seed_everything(seed: int, step: int) -> None:
-    """Each step starts from its own seed, so a replay draws what the first run drew."""
-    random.seed(f"{seed} {step}")
-    number = random.getrandbits(32)
-    np.random.seed(number)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(number)
 
 
 @contextmanager

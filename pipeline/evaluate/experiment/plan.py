@@ -1,6 +1,6 @@
 """The protocol: what is taught and what is asked at each step. No method has a say in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -8,8 +8,9 @@ from ...facts import FACT_COLUMNS, draw
 from ...probes import PROBE
 from ..asking.provenance import PROBE_DIGEST
 from ..scoring.marks import as_asked
-from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, Task
-from ..task.selection import Selection, first_day
+from ..task import PROBE_CHOICES
+from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, Task, probe_rows
+from .controls import draw_controls, safe_to_prepare
 
 # All that a method sees of an update. Every other probe is held out.
 TEACHABLE = (
@@ -22,15 +23,16 @@ TEACHABLE = (
     "ground truth",
     PROBE["update"].question,
 )
-POOL_SIZE = 100
 PRE, POST, FINAL = "pre.jsonl", "post.jsonl", "final.jsonl"
-RETENTION_FILE = "retention/{}.jsonl"  # named after a batch
+CONTROL_PRE, CONTROL_POST = "controls/pre.jsonl", "controls/post.jsonl"
+RETENTION_FOLDER = "retention/"
+POOL_SIZE = 100
 
 
 @dataclass(frozen=True)
 class Retention:
     joining: int  # updates of each batch that join the pool
-    every: int  # batches from one asking of the pool to the next
+    every: int  # batches from one asking of the pool to the next, or 0 for none
 
 
 # The first three are the authors'. The others copy their nearest neighbour.
@@ -46,74 +48,92 @@ RETENTION = {
 @dataclass(frozen=True)
 class Plan:
     """`probes` are rows of `as_asked`, with the `step` of their batch, `left_out` and `digest`.
+    A control's probe has a row of its own, whose `control_of` is the id of the taught probe.
 
     Step 0 asks the untouched model, and step N follows the Nth batch. `askings` has a row for
     each reply that the experiment needs: step, file and the probe's id.
     """
 
-    earlier: pl.DataFrame
-    batches: list[tuple[str, pl.DataFrame]]
     probes: pl.DataFrame
     askings: pl.DataFrame
 
 
-def make_plan(task: Task, selection: Selection, by: str, seed: int) -> Plan:
+@dataclass(frozen=True)
+class Lessons:
+    earlier: pl.DataFrame
+    batches: list[tuple[str, pl.DataFrame]]
+
+
+def make_plan(task: Task, retention: Retention, seed: int) -> tuple[Plan, Lessons]:
     updates = task.updates.with_columns(step=pl.col("batch").rank("dense").cast(pl.Int64))
     partners = updates.select(locality_id="id", partner_step="step")
     steps = updates.join(partners, "locality_id", "left").select(
         "step", "partner_step", update_id="id"
     )
+    partner_step = pl.when(ABOUT_PARTNER).then("partner_step")
     probes = (
         as_asked(task)
         .join(steps, "update_id", maintain_order="left")
-        .with_columns(
-            left_out=(ABOUT_PARTNER & (pl.col("partner_step") <= pl.col("step"))).fill_null(False),
-            digest=PROBE_DIGEST,
-        )
+        .with_columns(left_out=(partner_step <= pl.col("step")).fill_null(False))
     )
+    controls = draw_controls(task, updates, seed)
+    control_probes = _control_probes(task, probes, controls)
+
+    def ask(rows: pl.DataFrame, file: str, step: pl.Expr) -> pl.DataFrame:
+        return rows.select(step=step.cast(pl.Int64), file=pl.lit(file), id="id")
+
     kept = probes.remove("left_out")
-    at_the_end = kept.filter(CLOSED).remove(ABOUT_PARTNER & pl.col("partner_step").is_not_null())
-    last = pl.lit(updates["step"].max(), pl.Int64)
-    askings = pl.concat(
-        [
-            kept.select(step=pl.lit(0, pl.Int64), file=pl.lit(PRE), id="id"),
-            kept.select("step", file=pl.lit(POST), id="id"),
-            _retention_askings(updates, probes, RETENTION[by], seed),
-            at_the_end.select(step=last, file=pl.lit(FINAL), id="id"),
-        ]
+    askings = [
+        ask(kept, PRE, pl.lit(0)),
+        ask(control_probes, CONTROL_PRE, pl.lit(0)),
+        ask(kept, POST, pl.col("step")),
+        ask(control_probes, CONTROL_POST, pl.col("step")),
+        _retention_askings(updates, probes, retention, seed),
+        ask(kept.filter(CLOSED, partner_step.is_null()), FINAL, pl.lit(updates["step"].max())),
+    ]
+    probes = pl.concat([probes.drop("partner_step"), control_probes], how="diagonal")
+    batches = updates.select("batch", *TEACHABLE).partition_by(
+        "batch", include_key=False, as_dict=True
     )
-    opening = first_day(selection) or updates["effective_date"].min()
-    earlier = task.everything.filter(pl.col("effective_date") < pl.lit(opening))
-    return Plan(
-        earlier=earlier.sort("effective_date", "id").select(TEACHABLE),
-        batches=[
-            (label, rows.select(TEACHABLE))
-            for (label,), rows in updates.group_by("batch", maintain_order=True)
-        ],
-        probes=probes.drop("partner_step"),
-        askings=askings,
+    return (
+        Plan(probes.with_columns(digest=PROBE_DIGEST), pl.concat(askings)),
+        Lessons(
+            earlier=safe_to_prepare(task, controls).select(TEACHABLE),
+            batches=[(label, rows) for (label,), rows in batches.items()],
+        ),
+    )
+
+
+def _control_probes(task: Task, probes: pl.DataFrame, controls: pl.DataFrame) -> pl.DataFrame:
+    drawn = task.known.filter(pl.col("id").is_in(controls["control_id"].implode()))
+    theirs = as_asked(replace(task, probes=probe_rows(drawn, PROBE_CHOICES["closed"])))
+    return (
+        probes.join(controls, "update_id", maintain_order="left")
+        .select("probe", "step", "left_out", update_id="control_id", control_of="id")
+        .join(theirs, ["update_id", "probe"], maintain_order="left")
+        .with_columns(id=pl.format("{}:control", "control_of"))
     )
 
 
 def _retention_askings(
     updates: pl.DataFrame, probes: pl.DataFrame, retention: Retention, seed: int
 ) -> pl.DataFrame:
-    """An update that has joined the pool stays in it, and a full pool takes no more."""
-    pool = (
-        updates.sort("step", draw(seed, "retention", "id"), "id")
+    """A full pool keeps the lowest lots, so a late update has the same chance as an early one."""
+    joining = (
+        updates.select("step", "batch", "id", lot=draw(seed, "pool", "id"))
+        .sort("step", draw(seed, "retention", "id"), "id")
         .filter(pl.int_range(pl.len()).over("step") < retention.joining)
-        .head(POOL_SIZE)
-        .select(update_id="id")
+        .rows_by_key(["step", "batch"])
     )
-    asked = probes.filter(OWN_CLOSED).join(pool, "update_id", "semi")
-    due = (
-        updates.filter(pl.col("step") % retention.every == 0)
-        .unique("step", maintain_order=True)
-        .select("step", file=pl.format(RETENTION_FILE, "batch"))
-    )
+    pool: list[tuple[str, int]] = []
+    due = []
+    for (step, batch), joiners in joining.items():
+        pool = sorted(pool + joiners, key=lambda member: member[::-1])[:POOL_SIZE]
+        if retention.every and step % retention.every == 0:
+            due += [(step, f"{RETENTION_FOLDER}{batch}.jsonl", update) for update, _ in pool]
     return (
-        due.join(asked.select("id", taught="step"), how="cross")
-        .filter(pl.col("taught") <= pl.col("step"))
-        .drop("taught")
+        pl.DataFrame(due, {"step": pl.Int64, "file": pl.String, "of": pl.String}, orient="row")
+        .join(probes.filter(OWN_CLOSED).select("id", of="update_id"), "of")
+        .drop("of")
         .sort("step", "id")
     )

@@ -1,11 +1,10 @@
 """The file of `score --items`: every reply, with what was read in it and its mark."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
 
-from ...base.errors import MedkitError
 from ...base.files import replacing
 from ...base.spreadsheets import as_text
 
@@ -16,17 +15,11 @@ _COLUMNS = (
     "target",
     "response",
     "cut_off",
+    "prompt_cut",
     "label",
     "judged",
     "mark",
 )
-
-
-def require_free(path: Path, inputs: Iterable[str | Path]) -> None:
-    if path.is_dir() or (
-        path.exists() and any(Path(used).exists() and path.samefile(used) for used in inputs)
-    ):
-        raise MedkitError(f"--items would overwrite {path}. Choose a new file.")
 
 
 def write_items(path: Path, marked: Mapping[str, pl.DataFrame]) -> None:

@@ -15,7 +15,7 @@ from ...base.progress import log
 from ...facts import LABELS
 from ...probes import PROBE
 from ...prompts.templating import Templates
-from ..asking.chat import Chat, PromptRefused
+from ..asking.chat import Chat
 from ..asking.parallel import in_parallel
 from .marks import Judge
 from .reading import REFUSAL, UNCLEAR
@@ -64,15 +64,13 @@ def judge(
     }
 
     def ask(prompt: str) -> None:
-        try:
-            reply = chat.ask(prompt)
-        except PromptRefused as refusal:
-            refusals.append(str(refusal))
+        if (reply := chat.ask(prompt)) is None:
+            refusals.append(chat.refusals[prompt])
             return
-        if reply.cut_off:  # Its last score may be a draft.
-            refusals.append(f"It did not finish within {MAX_TOKENS} tokens.")
+        if reply.cut_off or reply.prompt_cut:  # A cut-off reply's last score may be a draft.
+            refusals.append(f"It lacked room for its prompt, or for {MAX_TOKENS} tokens of reply.")
             return
-        verdicts[prompt] = _verdict(reply.text, _LABEL if closed[prompt] else _GRADE)
+        verdicts[prompt] = _verdict(reply, _LABEL if closed[prompt] else _GRADE)
         if verdicts[prompt]:
             save_entry(entries[prompt], verdicts[prompt])
 

@@ -1,21 +1,31 @@
 """Marking replies one by one, from 0 to 1."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
 from ...base.choices import require_choice
 from ...facts import LABELS, PMID_LIST
 from ...probes import PROBE
-from ..task.load import ABOUT_PARTNER, CLOSED, Task
+from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, Task
 from . import UNCLEAR_CHOICES
 from .reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, read_replies
 
-TOP_GRADE, NEUTRAL_GRADE = 5, 3
+TOP_GRADE, NEUTRAL_GRADE, LOWEST_GRADE = 5, 3, 1
+MISSING = "missing"
+NEARLY_ALL = 0.9
+# Whether a retrieval found the evidence of the update that a probe asks about.
+RECALLED = pl.when(~ABOUT_PARTNER).then(pl.col("retrieved").list.contains(pl.col("pmids")))
 Judge = Callable[[Sequence[Mapping[str, str]]], list[str | None]]
 
 _SWAPPED = pl.col("probe").is_in([name for name in PROBE if PROBE[name].swapped])
 _LABEL = pl.col("label")
+_GRADES = {
+    **{str(grade): grade for grade in range(LOWEST_GRADE, TOP_GRADE + 1)},
+    **dict.fromkeys((EMPTY, UNFINISHED, MISSING), LOWEST_GRADE),
+    REFUSAL: NEUTRAL_GRADE,
+}
 
 
 def as_asked(task: Task) -> pl.DataFrame:
@@ -44,12 +54,21 @@ def as_asked(task: Task) -> pl.DataFrame:
 
 
 def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wrong") -> pl.DataFrame:
-    """Add label, mark, refused, unclear and judged to rows of `as_asked` with response and cut_off.
+    """Mark rows of `as_asked` that have the columns of a stored reply. An id may come often.
 
-    A null mark is unscored. An id may come more than once.
+    Adds label, mark, missing, refused, unclear and judged. A null mark is unscored. A null
+    response is a missing reply, which is wrong: leaving it out would flatter a model that fails.
     """
     require_choice("--unclear", unclear, UNCLEAR_CHOICES)
-    rows = read_replies(replies).with_columns(judged=False)
+    rows = replies.with_columns(
+        pl.col("response").fill_null(""),
+        pl.col("cut_off", "prompt_cut").fill_null(False),
+        missing=pl.col("response").is_null(),
+        judged=False,
+    )
+    rows = read_replies(rows).with_columns(
+        label=pl.when("missing").then(pl.lit(MISSING)).otherwise(_LABEL)
+    )
     if judge:
         undecided = rows.select((_LABEL.is_null() | (_LABEL == UNCLEAR)).arg_true()).to_series()
         verdicts = pl.Series(judge(rows[undecided].to_dicts()), dtype=pl.String)
@@ -61,14 +80,24 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
     refused = _LABEL.eq_missing(REFUSAL)
     skipped = (_LABEL == UNCLEAR) & ~pl.col("judged") & (unclear == "skip")
     correct = pl.when(~skipped).then(pl.col("target") == _LABEL).cast(pl.Float64)
-    grade = _LABEL.replace({REFUSAL: str(NEUTRAL_GRADE), UNFINISHED: "1", EMPTY: "1"}).cast(
-        pl.Int64, strict=False
+    # Without a judge, the refusals and failures alone would pass for an open probe's score.
+    grade = pl.when(judge is not None).then(
+        _LABEL.replace_strict(_GRADES, default=None, return_dtype=pl.Int64)
     )
-    if not judge:
-        # The refusals alone would pass for the probe's score.
-        grade = pl.when(refused.all().over("probe")).then(grade)
     return rows.with_columns(
         mark=pl.when(CLOSED).then(correct).otherwise(grade / TOP_GRADE),
         refused=refused,
-        unclear=CLOSED & ~_LABEL.is_in([*LABELS, REFUSAL]),
+        unclear=CLOSED & ~_LABEL.is_in([*LABELS, REFUSAL, MISSING]),
     )
+
+
+def one_label(marked: Mapping[str, pl.DataFrame]) -> list[dict[str, Any]]:
+    """The sides that give one label to nearly all closed probes, though it is not that often right."""
+    found = []
+    for side, rows in marked.items():
+        closed = rows.filter(OWN_CLOSED)
+        for label in LABELS:
+            given, right = closed.select(pl.col("label", "target").eq(label).mean()).row(0)
+            if closed.height and given >= NEARLY_ALL > right:
+                found.append({"side": side, "label": label, "share": given})
+    return found

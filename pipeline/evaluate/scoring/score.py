@@ -11,13 +11,14 @@ from ...base.errors import MedkitError, file_errors
 from ...base.progress import log
 from ...probes import PROBE
 from ...schema import UPDATES
-from ..asking.responses import read_responses
 from ..task import BATCHINGS
 from ..task.load import OWN_CLOSED, Task, load_task
+from ..task.outputs import require_no_input
 from ..task.selection import Selection
 from . import UNCLEAR_CHOICES
-from .items import require_free, write_items
-from .marks import as_asked, mark
+from .files import read_file
+from .items import write_items
+from .marks import as_asked, mark, one_label
 from .summaries import all_closed_right, overall, side_by_side, summaries
 
 BREAKDOWNS = ("batch", *BATCHINGS, "year", *(column.name for column in UPDATES))
@@ -27,9 +28,9 @@ NO_VALUE = "(none)"
 @file_errors()
 def score_responses(
     release: str | Path,
-    pre: str | Path | None = None,
-    post: str | Path | None = None,
     *,
+    post: str | Path,
+    pre: str | Path | None = None,
     selection: Selection | None = None,
     probes: Sequence[str] = (),
     by: Sequence[str] = (),
@@ -39,24 +40,25 @@ def score_responses(
     unclear: str = "wrong",
     items: str | Path | None = None,
 ) -> dict[str, Any]:
-    """What `medkit-eval score --json` prints. Only `post` is needed."""
-    if post is None:
-        raise MedkitError("Give the responses to score as `post`. Only `pre` is optional.")
+    """What `medkit-eval score --json` prints."""
+    selection = selection or Selection()
     paths = {side: Path(path) for side, path in (("pre", pre), ("post", post)) if path is not None}
     by = [by] if isinstance(by, str) else by
     require_choice("--unclear", unclear, UNCLEAR_CHOICES)
     if items:
-        require_free(Path(items), [release, *paths.values()])
+        require_no_input("--items", Path(items), release, selection.new_since, pre, post)
     judge = None
     if judge_url or judge_model:
         from .judge import make_judge
 
         judge = make_judge(judge_url, judge_model, concurrency)
     task = load_task(release, selection, probes, _batching(by))
-    files = {side: read_responses(path, task) for side, path in paths.items()}
     asked = as_asked(task)
+    files = {side: read_file(path, release, task, asked) for side, path in paths.items()}
+    # A kind of probe that nothing called for, and that no file answers, was not put to the model.
+    put = {*task.named, *(name for file in files.values() for name in file.probes)}
     marked = {
-        side: mark(asked.join(file.replies, "id", maintain_order="left"), judge, unclear)
+        side: mark(file.replies.filter(pl.col("probe").is_in(put)), judge, unclear)
         for side, file in files.items()
     }
     if items:
@@ -68,6 +70,8 @@ def score_responses(
         "files": {side: file.account for side, file in files.items()},
         "closed": overall(rows.filter(OWN_CLOSED)),
         "all_four": overall(all_closed_right(rows)),
+        "one_label": one_label(marked),
+        "not_asked": [name for name in PROBE if name in asked["probe"] and name not in put],
         "unclear": unclear,
         "clustered_by": "paper" if task.everything["study"].has_nulls() else "study",
     }

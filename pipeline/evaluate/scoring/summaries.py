@@ -7,9 +7,10 @@ import polars as pl
 
 from ...probes import OWN_PROBES
 from ...review.guessers import GUESSES
-from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED
+from ..task.load import CLOSED, OWN_CLOSED
 from .baselines import best_guessers, guessers_right
 from .intervals import difference_interval, mean_interval
+from .marks import RECALLED
 
 SIDES = ("pre", "post")
 # Each count's name in the scores, and the column of `side_by_side` that it sums.
@@ -18,6 +19,8 @@ _COUNTS = {
     "refusals": "refused",
     "unclear": "unclear",
     "cut_off": "cut_off",
+    "prompt_cut": "prompt_cut",
+    "missing": "missing",
 }
 
 
@@ -28,10 +31,8 @@ def side_by_side(probes: pl.DataFrame, marked: Mapping[str, pl.DataFrame]) -> pl
     ).with_columns(pl.when(CLOSED).then(pl.col(list(GUESSES))))
     for side in SIDES:
         marks = marked.get(side, marked["post"].clear())
-        recalled = pl.when(~ABOUT_PARTNER).then(pl.col("retrieved").list.contains(pl.col("pmids")))
-        flags = marks.select(
-            "refused", "unclear", "cut_off", unscored=pl.col("mark").is_null(), recalled=recalled
-        )
+        marks = marks.with_columns(unscored=pl.col("mark").is_null())
+        flags = marks.select(*_COUNTS.values(), recalled=RECALLED)
         marks = marks.select("id", pl.col("mark").alias(side)).hstack(
             flags.select(pl.all().name.prefix(f"{side}_"))
         )

@@ -1,0 +1,154 @@
+"""`run`: a plan of one step, which asks a server and teaches nothing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ...base.choices import load_choice
+from ...base.errors import MedkitError, file_errors, redact
+from ...base.files import locked
+from ...probes import PROBE
+from ..asking import CONTEXTS
+from ..asking.chat import Chat, server_of
+from ..asking.parallel import in_parallel
+from ..asking.provenance import PROBE_DIGEST
+from ..asking.store import Line, append, as_table, prompt_hash, read_lines, tidy
+from ..messages import Prompt, Reply
+from ..scoring.marks import RECALLED, as_asked
+from ..task.load import Task, load_task, probe_rows
+from ..task.outputs import require_no_input
+from ..task.selection import Selection
+from .identity import Identity, differences, of_line
+
+NAMED_REASONS = 5
+Probe = Mapping[str, str]
+
+
+@file_errors()
+def run_model(
+    release: str | Path,
+    *,
+    base_url: str,
+    model: str,
+    out: str | Path,
+    context: str = "none",
+    selection: Selection | None = None,
+    probes: Sequence[str] = (),
+    concurrency: int = 4,
+    max_tokens: int = 512,
+    top_k: int = 3,
+) -> dict[str, float]:
+    """Add a reply to `out` for each probe that has none, or one cut off at a lower limit.
+
+    Returns `asked` and `kept`, `cut_off` and `prompt_cut` if any are, and `recall` after retrieval.
+    """
+    out = Path(out)
+    require_no_input("--out", out, release)
+    task = load_task(release, selection, probes)
+    find = load_choice("--context", context, CONTEXTS)(task, top_k)
+    pmids = dict(task.known.group_by("evidence").agg(pl.col("pmids").min()).rows())
+    chat = Chat(base_url, model, max_tokens)
+    identity = {"model": model, "context": context, "server": redact(server_of(base_url))}
+    given: list[tuple[Line, Reply]] = []
+    refused: dict[str, str] = {}
+
+    def prompt_for(probe: Probe) -> Prompt:
+        return Prompt(probe["input"], evidence=find(probe))
+
+    def ask(probe: Probe) -> None:
+        prompt = prompt_for(probe)
+        if (reply := chat.ask(prompt)) is None:
+            refused[probe["id"]] = chat.refusals[prompt]
+            return
+        line = Line.of(
+            probe["id"], probe["digest"], prompt, reply, max_tokens=max_tokens, **identity
+        )
+        line.retrieved = [pmids[text] for text in prompt.evidence] if context == "bm25" else None
+        append(out, [line])
+        given.append((line, reply))
+
+    with locked(out):
+        stored = _stored(out)
+        _require_same_run(out, stored, task, identity, max_tokens, prompt_for)
+        tidy(out)
+        pending = [
+            probe
+            for probe in task.probes.with_columns(digest=PROBE_DIGEST).iter_rows(named=True)
+            if not _is_settled(stored.get(probe["id"]), max_tokens)
+        ]
+        in_parallel(ask, pending, concurrency, f"Asking {len(pending):,} probes")
+        for line, reply in given:
+            if reply.prompt_cut and not line.prompt_cut:  # Only a later reply showed it.
+                line.prompt_cut = True
+                append(out, [line])
+        tidy(out)
+        rows = as_asked(task).join(as_table(list(_stored(out).values())), "id")
+    found = rows.select(pl.col("cut_off", "prompt_cut").sum(), recall=RECALLED.mean())
+    figures: dict[str, Any] = {"asked": len(given), "kept": task.probes.height - len(pending)}
+    for name, value in found.row(0, named=True).items():
+        if value or (name == "recall" and value is not None):
+            figures[name] = value
+    if refused:
+        raise MedkitError(_refusals_message(refused, out, figures.get("cut_off", 0)))
+    return figures
+
+
+def _stored(out: Path) -> dict[str, Line]:
+    return {line.id: line for line in read_lines(out, resuming=True)} if out.exists() else {}
+
+
+def _is_settled(line: Line | None, max_tokens: int) -> bool:
+    if line is None or not str(line.response).strip():  # Version 1.0 saved empty generations.
+        return False
+    return not line.cut_off or max_tokens == line.max_tokens
+
+
+def _require_same_run(
+    out: Path,
+    stored: Mapping[str, Line],
+    task: Task,
+    identity: Identity,
+    max_tokens: int,
+    prompt_for: Callable[[Probe], Prompt],
+) -> None:
+    """Every line of the file, selected or not, must be one that this command could write."""
+    probes = (
+        probe_rows(task.everything, list(PROBE))
+        .filter(pl.col("id").is_in(list(stored)))
+        .with_columns(digest=PROBE_DIGEST)
+        .rows_by_key("id", named=True, unique=True, include_key=True)
+    )
+    for line in stored.values():
+        probe = probes.get(line.id)
+        if changed := differences(of_line(line), identity):
+            problem = f"has replies of another {changed[0]} ({of_line(line)[changed[0]]})"
+        elif (line.max_tokens or 0) > max_tokens:
+            problem = f"has replies under the higher --max-tokens {line.max_tokens}"
+        elif (
+            probe is None
+            or line.digest not in (None, probe["digest"])
+            or line.prompt_sha256 != prompt_hash(prompt_for(probe))
+        ):
+            problem = f"answers another question for {line.id}, by another build or other options"
+        else:
+            continue
+        raise MedkitError(f"{out} {problem}, so it was left alone. Choose another --out.")
+
+
+def _refusals_message(refused: Mapping[str, str], out: Path, cut_off: int) -> str:
+    reasons = (
+        pl.DataFrame({"id": list(refused), "reason": list(refused.values())})
+        .group_by("reason")
+        .agg(pl.col("id").min(), pl.len())
+        .sort("len", "id", descending=[True, False])
+    )
+    named = " ".join(
+        f"{probe}{f' and {count - 1} more' if count > 1 else ''}: {reason}"
+        for reason, probe, count in reasons.head(NAMED_REASONS).rows()
+    )
+    return (
+        f"{len(refused)} probes got no answer, such as {named} The other answers are in {out}"
+        f"{f', {cut_off} of them cut off' if cut_off else ''}. Run again to ask only these."
+    )

@@ -1,0 +1,174 @@
+"""`experiment`: taking a method through the plan."""
+
+import platform
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from ...base.about import NAME, VERSION
+from ...base.errors import MedkitError, file_errors, redact
+from ...base.files import locked
+from ...base.progress import Pace, log
+from ...probes import PROBE
+from ...schema import BENCHMARK_NAMES
+from ..asking.chat import server_of
+from ..asking.store import tidy
+from ..messages import Reply
+from ..task.load import load_task
+from ..task.selection import Selection, as_recorded
+from .asking import Asker
+from .digests import rows_digest
+from .folder import RECORD, read_plan, read_record, read_replies, write_plan, write_record
+from .identity import Record, differences
+from .method import RESUME, Choice, Method, choose_method, failures, revisions
+from .plan import RETENTION, Lessons, make_plan
+from .reuse import reusable_replies
+from .seeding import seeded
+
+MOST_PROGRESS_LINES = 50
+_LIBRARIES = ("polars", "bm25s", "torch", "transformers", "peft", "sentence_transformers")
+
+
+@file_errors()
+def run_experiment(
+    release: str | Path,
+    method: str | type[Method] | Method,
+    out: str | Path,
+    *,
+    model: str | None = None,
+    base_url: str | None = None,
+    options: Mapping[str, Any] | Sequence[str] = (),
+    selection: Selection | None = None,
+    probes: Sequence[str] = (),
+    by: str = "weekly",
+    seed: int = 42,
+    pre: str | Path | None = None,
+    retention_every: int | None = None,
+) -> Path:
+    """Run an experiment into the folder `out`, or resume the one there, and return the folder.
+
+    `method` is a name, "module:Class", a class, or an instance that has learnt nothing yet.
+    `pre` is another experiment's folder, whose untouched model's answers are then reused.
+    The retention pool is asked after every `retention_every` batches, and for 0 never.
+    """
+    folder, selection = Path(out), selection or Selection()
+    with seeded(seed, "import"):
+        choice = choose_method(
+            method, options, {"model": model, "base_url": base_url, "seed": seed}
+        )
+    task = load_task(release, selection, probes, by)
+    if task.probes.is_empty():
+        raise MedkitError("No selected update has one of the probes that --probe names.")
+    every = RETENTION[by].every if retention_every is None else retention_every
+    if every < 0:
+        raise MedkitError(f"--retention-every takes 0 or more, and not {every}.")
+    plan, lessons = make_plan(task, replace(RETENTION[by], every=every), seed)
+    record = Record(
+        # The digests are of the content, so a release that was moved or built again still fits.
+        release_digest=rows_digest(task.everything.select("id", *BENCHMARK_NAMES)),
+        selection=as_recorded(selection),
+        selection_digest=rows_digest(task.updates.select("id", "effective_date")),
+        earlier_digest=rows_digest(task.earlier.select("id")),
+        updates=task.updates.height,
+        probes=[name for name in PROBE if name in plan.probes["probe"]],
+        by=by,
+        retention_every=every,
+        batches=[label for label, _ in lessons.batches],
+        method=choice.name,
+        source=choice.source,
+        model=model,
+        base_url=base_url and redact(server_of(base_url)),
+        options=choice.recorded,
+        seed=seed,
+        locality_left_out=int(plan.probes["left_out"].sum()),
+    )
+    with locked(folder.resolve()):
+        # A method that cannot start leaves no folder behind to refuse the corrected command.
+        learner, record = _start(folder, choice, record)
+        if begun := (folder / "askings.parquet").exists():
+            plan = read_plan(folder)
+        asker = Asker(learner, record, folder)
+        steps = asker.by_step(plan, read_replies(folder, plan, resuming=True))
+        reused = reusable_replies(Path(pre), asker, steps[0]) if pre and 0 in steps else {}
+        if not begun:
+            write_record(folder, record)
+            write_plan(folder, plan)
+        for name in plan.askings["file"].unique():
+            tidy(folder / name)
+        unanswered = _follow(asker, lessons, steps, reused) if steps else []
+        if not record.finished:
+            finished = msgspec.structs.replace(record, finished=True)
+            write_record(folder, finished)
+    if unanswered:
+        raise MedkitError(
+            f"{len(unanswered)} probes got no answer, such as {unanswered[0]}. The others "
+            f"are in {folder}. Run the same command again to ask only these. Until then, "
+            "`compare` counts them as wrong."
+        )
+    return folder
+
+
+def _start(folder: Path, choice: Choice, record: Record) -> tuple[Method, Record]:
+    """Make the method. A folder that holds anything but this very run is refused."""
+    is_new = not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*")))
+    stored = None if is_new else read_record(folder)
+    if stored and stored.source is None:
+        log.warning(
+            "%s is from version 1.1, which cannot show that the method is the same.", folder
+        )
+        stored.options = choice.recorded_defaults | stored.options
+
+    def require_same_run() -> None:
+        if stored and (changed := differences(stored.of_run(), record.of_run())):
+            raise MedkitError(
+                f"{folder} holds an experiment with another {changed[0]}, so it was left alone. "
+                f"Choose another --out, or run what its {RECORD} describes."
+            )
+
+    require_same_run()  # Before a model is loaded, which is slow.
+    with seeded(record.seed, "start"):
+        learner = choice.make()
+    record.revision, record.method_revision = revisions(learner)
+    require_same_run()
+    loaded = {name: sys.modules[name] for name in _LIBRARIES if sys.modules.get(name)}
+    record.versions = {NAME: VERSION, "python": platform.python_version()}
+    record.versions |= {name: str(library.__version__) for name, library in loaded.items()}
+    if stored and differences(stored.versions, record.versions):
+        log.warning("%s was begun with other versions, so its replay may differ.", folder)
+    record.finished = stored is not None and stored.finished
+    return learner, record
+
+
+def _follow(
+    asker: Asker, lessons: Lessons, steps: Mapping[int, pl.DataFrame], reused: Mapping[str, Reply]
+) -> list[str]:
+    """A resumed run is taught its batches again, and is asked only what it has not answered."""
+    name, seed, total = asker.record.method, asker.record.seed, len(lessons.batches)
+    batches = lessons.batches[: max(steps)]
+    pace = Pace(
+        asking=sum(rows["response"].null_count() for rows in steps.values()),
+        teaching=sum(batch.height for _, batch in batches),
+    )
+    unanswered = asker.ask(0, steps[0], reused, pace, "the untouched model") if 0 in steps else []
+    pace.report("Finished the untouched model")
+    if batches and (prepare := getattr(asker.method, "prepare", None)):
+        with failures(f"{name} failed to prepare", RESUME), seeded(seed, -1):
+            prepare(lessons.earlier)
+    for step, (label, batch) in enumerate(batches, 1):
+        title = f"batch {step} of {total} ({label})"
+        with (
+            failures(f"{name} failed to integrate {title}", RESUME),
+            pace.timing("teaching", batch.height, f"Taught {title}"),
+            seeded(seed, step),
+        ):
+            asker.method.integrate(batch)
+        if step in steps:
+            unanswered += asker.ask(step, steps[step], {}, pace, title)
+        if (total - step) % (total // MOST_PROGRESS_LINES + 1) == 0:
+            pace.report(f"Finished {title}")
+    return unanswered
