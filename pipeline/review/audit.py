@@ -7,10 +7,16 @@ import polars as pl
 
 from ..facts import with_pair
 from ..release.read import SORTED_PMIDS, read_part, read_release
-from .audited import Audited
-from .checks import CHECKS
+from . import estimate_checks, label_checks, structure_checks
+from .checks import OWN, Audited, Check
 from .guessers import guesser_scores
 
+CHECKS = {
+    name: check
+    for module in (label_checks, estimate_checks, structure_checks)
+    for name, check in vars(module).items()
+    if isinstance(check, Check)
+}
 _FINDING = pl.DataFrame(
     schema={"id": pl.String, "study": pl.String, "detail": pl.String, "turned": pl.Boolean}
 )
@@ -35,7 +41,7 @@ def audit(
     results: pl.DataFrame | None = None,
 ) -> dict[str, Any]:
     """All tables but `updates` are a build's, and None for a bare file."""
-    audited = Audited(with_pair(updates), comparisons, documents, results)
+    audited = Audited(with_pair(updates).with_columns(OWN), comparisons, documents, results)
     checks = {}
     for name, check in CHECKS.items():
         can_run, note = _standing(name, audited)

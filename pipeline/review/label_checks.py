@@ -1,4 +1,4 @@
-"""Audit checks that ask whether a label is true. Each gives id and detail.
+"""Audit checks that ask whether a label is true.
 
 A detail speaks of the update as it faces, also where the row that gave it away is a mirror row.
 """
@@ -8,58 +8,39 @@ import polars as pl
 from ..facts import NO_DIFFERENCE, PAIR, inverse
 from ..rules.outcomes import DOWNWARD, UPWARD
 from ..rules.polarity import LESS_IS_BETTER, with_polarity
-from .audited import Audited
+from .checks import LABELLED, Audited, check
 
 _IS_WIN = pl.col("answer") != NO_DIFFERENCE
+_ON = pl.format("{} on {}", LABELLED, pl.col("endpoint").fill_null("no named endpoint"))
 _FIRST_LINE = pl.col("efficacy").str.replace(r"(?is)<br.*", "")
 
 
-def against_polarity(audited: Audited) -> pl.DataFrame:
-    if audited.comparisons is None:
-        return _maybe_against_polarity(audited)
+@check("Labels against their endpoint's polarity")
+def polarity(audited: Audited) -> pl.DataFrame:
+    """Less of this endpoint is better, as with relapses or bleeding, but the label counts less as a
+    loss or more as a win, so it probably names the wrong winner.
+    """
+    less_is_better = pl.col("polarity") == LESS_IS_BETTER
+    if audited.comparisons is None:  # Without the source's words, every such winner is a suspect.
+        detail = pl.format("{}, where less is better; the paper rules read that backwards", _ON)
+        return _wins_with_polarity(audited).filter(less_is_better).select("id", detail=detail)
     rows = audited.sources.filter(
-        pl.col("polarity") == LESS_IS_BETTER,
+        less_is_better,
         pl.col("claim").is_in(UPWARD + DOWNWARD),
         pl.coalesce("trend_answer", "answer") != pl.col("reading"),
         pl.col("erratum").is_null(),
     )
     whose = pl.when("turned").then(pl.lit("its comparator")).otherwise(pl.lit("it"))
-    return rows.select(
-        "id",
-        "turned",
-        detail=pl.format(
-            '{} is labelled {}, but less is better, and HemOnc says of {}: "{}"',
-            "own_regimen",
-            "own_answer",
-            whose,
-            _FIRST_LINE,
-        ),
-    )
+    says = pl.format('HemOnc says of {}: "{}"', whose, _FIRST_LINE)
+    detail = pl.format("{}, but less is better, and {}", LABELLED, says)
+    return rows.select("id", "turned", detail=detail)
 
 
-def _maybe_against_polarity(audited: Audited) -> pl.DataFrame:
-    """Without the source's words, every winner on a less-is-better endpoint is a suspect."""
-    return (
-        _wins_with_polarity(audited)
-        .filter(pl.col("polarity") == LESS_IS_BETTER)
-        .select(
-            "id",
-            detail=pl.format(
-                "{} is labelled {} on {}, where less is better; the paper rules read that backwards",
-                "regimen",
-                "answer",
-                "endpoint",
-            ),
-        )
-    )
-
-
+@check("Winners on an endpoint of unknown polarity")
 def unknown_polarity(audited: Audited) -> pl.DataFrame:
-    endpoint = pl.col("endpoint").fill_null("no named endpoint")
+    """No rule knows whether more or less of this endpoint is better, so more was read as a win."""
     return (
-        _wins_with_polarity(audited)
-        .filter(pl.col("polarity").is_null())
-        .select("id", detail=pl.format("{} is labelled {} on {}", "regimen", "answer", endpoint))
+        _wins_with_polarity(audited).filter(pl.col("polarity").is_null()).select("id", detail=_ON)
     )
 
 
@@ -71,13 +52,14 @@ def _wins_with_polarity(audited: Audited) -> pl.DataFrame:
     return with_polarity(wins.with_columns(**unknown), audited.rules)
 
 
-def against_other_endpoints(audited: Audited) -> pl.DataFrame:
+@check("Labels against the same pair's other endpoints")
+def other_endpoints(audited: Audited) -> pl.DataFrame:
+    """The other arm wins on another endpoint of the same comparison, which can be true, but is also
+    how a reversed row shows.
+    """
     setting = ("study", "disease", "context", *PAIR)
     if audited.comparisons is None:
-        others = audited.updates
-        own = audited.updates.with_columns(
-            pl.col("regimen", "answer", "biomarker").name.prefix("own_")
-        )
+        others = own = audited.updates
     else:
         # The grammar's reading knows polarity under every rule set, but not trends or errata.
         read_plainly = pl.col("erratum").is_null() & pl.col("trend_answer").is_null()
@@ -92,6 +74,7 @@ def against_other_endpoints(audited: Audited) -> pl.DataFrame:
     same_way = pl.col("regimen") == pl.col("own_regimen")
     markers = pl.col("own_biomarker").str.split("|")
     same_patients = markers.list.contains(pl.col("biomarker")) | pl.col("biomarker").is_null()
+    stated = pl.format("{} is {} on {}", "own_regimen", "own_answer", "endpoint_key")
     return (
         own.filter(_IS_WIN)
         .select("id", *setting, "endpoint_key", "own_regimen", "own_answer", "own_biomarker")
@@ -102,28 +85,14 @@ def against_other_endpoints(audited: Audited) -> pl.DataFrame:
             pl.col("answer") != pl.col("own_answer"),
             same_patients.fill_null(True),
         )
-        .select(
-            "id",
-            detail=pl.format(
-                "{} is {} on {} but {} on {}",
-                "own_regimen",
-                "own_answer",
-                "endpoint_key",
-                "answer",
-                "other",
-            ),
-        )
+        .select("id", detail=pl.format("{} but {} on {}", stated, "answer", "other"))
     )
 
 
+@check("Wins that the abstract denies", needs="support")
 def denied(audited: Audited) -> pl.DataFrame:
-    return audited.updates.filter(pl.col("support") == "denied").select(
-        "id",
-        detail=pl.format(
-            '{} is labelled {}, but PMID {} says: "{}"',
-            "regimen",
-            "answer",
-            "support_pmid",
-            "support_quote",
-        ),
-    )
+    """The label names a winner, but the sentence that reports its numbers denies a significant
+    difference.
+    """
+    detail = pl.format('{}, but PMID {} says: "{}"', LABELLED, "support_pmid", "support_quote")
+    return audited.updates.filter(support="denied").select("id", detail=detail)

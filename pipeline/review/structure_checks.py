@@ -1,4 +1,4 @@
-"""Audit checks on names, flags, partners and evidence. Each gives id and detail."""
+"""Audit checks on names, flags, partners and evidence."""
 
 import polars as pl
 
@@ -6,23 +6,24 @@ from ..facts import PAIR, PMID_LIST, inverse, join_pmids
 from ..release.statistics import WINNERS_OF_PROMPT
 from ..rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ..rules.phrases import any_of, first_that_holds, is_one_of
-from .audited import Audited
-
-# A locality probe is overused when it serves more than this share of updates, and more than ten.
-OVERUSED_SHARE, OVERUSED_COUNT = 0.02, 10
-# The same for a study. The count keeps the check quiet in a small build, where any study has 2%.
-DOMINANT_SHARE, DOMINANT_COUNT = 0.02, 20
+from .checks import LABELLED, OWN, Audited, check
 
 
 def _names(updates: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(updates.select("id", detail=arm) for arm in PAIR)
 
 
-def lists_as_names(audited: Audited) -> pl.DataFrame:
+@check("Lists as treatment names")
+def list_names(audited: Audited) -> pl.DataFrame:
+    """A treatment's name is HemOnc's raw list of a pooled arm's members, joined by bars."""
     return _names(audited.updates).filter(pl.col("detail").str.contains("|", literal=True))
 
 
-def placeholders_as_names(audited: Audited) -> pl.DataFrame:
+@check("Placeholders as treatments or stages")
+def placeholder_names(audited: Audited) -> pl.DataFrame:
+    """A treatment or a stage is a placeholder such as "See paper for details", so the question is
+    unclear.
+    """
     updates, rules = audited.updates, audited.rules
     stage = rf"(?i)(?:\(|, ){any_of(rules.placeholder_stages)}[,)]"
     stages = updates.filter(pl.col("condition").str.contains(stage)).select(
@@ -32,7 +33,11 @@ def placeholders_as_names(audited: Audited) -> pl.DataFrame:
     return pl.concat([each.filter(is_one_of(pl.col("detail"), rules.placeholder_names)), stages])
 
 
+@check("Conflicts without a flag")
 def unflagged_conflicts(audited: Audited) -> pl.DataFrame:
+    """Another update gives the same question another answer, but this one is not flagged as a
+    conflict, usually because the two face opposite ways.
+    """
     question = ("condition", "context", "endpoint_key", *PAIR)
     others = audited.updates.select(*question, other="id", other_answer="first_answer").unique(
         [*question, "other_answer"], keep="first"
@@ -40,21 +45,20 @@ def unflagged_conflicts(audited: Audited) -> pl.DataFrame:
     answer = pl.col("other_answer")
     faced = pl.when(pl.col("regimen") == pl.col("first")).then(answer).otherwise(inverse(answer))
     return (
-        audited.updates.select("id", *question, "regimen", "answer", "conflicting_edit")
+        audited.updates.select("id", *question, "regimen", "answer", "conflicting_edit", OWN)
         .remove("conflicting_edit")
         .join(others, question)
         .filter(faced != pl.col("answer"))
-        .select(
-            "id",
-            detail=pl.format(
-                "{} is labelled {}, but {} in {}", "regimen", "answer", faced, "other"
-            ),
-        )
+        .select("id", detail=pl.format("{}, but {} in {}", LABELLED, faced, "other"))
     )
 
 
+@check("One result under several contexts")
 def several_contexts(audited: Audited) -> pl.DataFrame:
-    """Updates with different estimates are different results, even if their answer is the same."""
+    """The study gives the same answer for the same patients under another context, and no estimate
+    tells the two apart, so one result may count twice.
+    """
+    # Updates with different estimates are different results, even if their answer is the same.
     result = ("study", "condition", "endpoint_key", *PAIR, "first_answer")
     ratio = distance_from_one(pl.col("estimate"), pl.col("estimate_arm") != pl.col("first"))
     rows = audited.updates.select("id", *result, "context", ratio=ratio)
@@ -68,23 +72,33 @@ def several_contexts(audited: Audited) -> pl.DataFrame:
     )
 
 
+@check("Updates of a study that weighs too much")
 def dominant_study(audited: Audited) -> pl.DataFrame:
+    """One study supplies over 2% of the updates, and more than 20, so it alone can move a score."""
     total = audited.updates.height
     return (
         audited.updates.select("id", supplied=pl.len().over("study"))
-        .filter(pl.col("supplied") > max(DOMINANT_COUNT, DOMINANT_SHARE * total))
+        .filter(pl.col("supplied") > max(20, 0.02 * total))
         .select("id", detail=pl.format(f"its study supplies {{}} of {total} updates", "supplied"))
     )
 
 
+@check("Operational prompts with several winners")
 def shared_operational(audited: Audited) -> pl.DataFrame:
+    """The operational probe names only a condition and a context. The updates that share this
+    prompt have different winners, so no single reply can suit them all.
+    """
     rows = audited.updates.select("id", winners=WINNERS_OF_PROMPT).filter(pl.col("winners") > 1)
     return rows.select("id", detail=pl.format("its prompt has {} winners", "winners"))
 
 
+@check("Overused locality probes")
 def overused_locality(audited: Audited) -> pl.DataFrame:
+    """The same locality probe serves over 2% of the updates, and more than 10, so one fact can move
+    the locality score.
+    """
     updates, probe = audited.updates, pl.col("locality_ground_truth")
-    limit = max(OVERUSED_COUNT, OVERUSED_SHARE * updates.height)
+    limit = max(10, 0.02 * updates.height)
     return (
         updates.select("id", probe, uses=probe.count().over(probe))
         .filter(pl.col("uses") > limit)
@@ -92,7 +106,11 @@ def overused_locality(audited: Audited) -> pl.DataFrame:
     )
 
 
+@check("Locality probes that are not independent")
 def leaking_locality(audited: Audited) -> pl.DataFrame:
+    """The locality probe should ask about a settled and unrelated fact, but that fact is in
+    conflict or shares a paper, the treatments or the condition with this update.
+    """
     rows = audited.updates.select(
         "id", "locality_id", "condition", "conflicting_edit", *PAIR, papers=PMID_LIST
     )
@@ -100,12 +118,10 @@ def leaking_locality(audited: Audited) -> pl.DataFrame:
     def same(column: str) -> pl.Expr:
         return pl.col(column) == pl.col(f"{column}_right")
 
+    shared_papers = pl.col("papers").list.set_intersection("papers_right")
     leak = first_that_holds(
         [
-            (
-                pl.col("papers").list.set_intersection("papers_right").list.len() > 0,
-                "shares a paper",
-            ),
+            (shared_papers.list.len() > 0, "shares a paper"),
             (same("first") & same("second"), "compares the same treatments"),
             (same("condition"), "has the same condition"),
             (pl.col("conflicting_edit_right"), "is in conflict"),
@@ -117,31 +133,41 @@ def leaking_locality(audited: Audited) -> pl.DataFrame:
     ).drop_nulls()
 
 
-def _over_a_year_late(column: str) -> pl.Expr:
+def _over_a_year_late(audited: Audited, column: str, what: pl.Expr) -> pl.DataFrame:
     day, date = (pl.col(name).str.to_date("%F") for name in (column, "date"))
-    return day > date.dt.offset_by("1y")
+    late = audited.updates.filter(day > date.dt.offset_by("1y"))
+    return late.select("id", detail=pl.format("dated {}, {}", "date", what))
 
 
-def late_evidence(audited: Audited) -> pl.DataFrame:
-    return audited.updates.filter(_over_a_year_late("latest_evidence_date")).select(
-        "id", detail=pl.format("dated {}, with evidence from {}", "date", "latest_evidence_date")
-    )
-
-
+@check("Results first reported over a year after the date", needs="support")
 def late_result(audited: Audited) -> pl.DataFrame:
-    return audited.updates.filter(_over_a_year_late("result_date")).select(
-        "id",
-        detail=pl.format(
-            "dated {}, but first reported on {}, in PMID {}", "date", "result_date", "support_pmid"
-        ),
-    )
+    """The update has the date of the study's first paper, but the first abstract with its numbers
+    came over a year later, so the fact may not have been known on that date.
+    """
+    reported = pl.format("but first reported on {}, in PMID {}", "result_date", "support_pmid")
+    return _over_a_year_late(audited, "result_date", reported)
 
 
+@check("Evidence over a year later than the date", needs="latest_evidence_date")
+def late_evidence(audited: Audited) -> pl.DataFrame:
+    """The evidence includes a paper from over a year after the update's date, which nobody could
+    have read on that date.
+    """
+    latest = pl.format("with evidence from {}", "latest_evidence_date")
+    return _over_a_year_late(audited, "latest_evidence_date", latest)
+
+
+@check("Retracted evidence", needs="retracted_pmids")
 def retracted_evidence(audited: Audited) -> pl.DataFrame:
+    """PubMed marks a paper in the evidence as retracted."""
     retracted = pl.col("retracted_pmids")
     rows = audited.updates.filter(retracted.list.len() > 0)
     return rows.select("id", detail=pl.format("PMID {}", join_pmids(retracted)))
 
 
+@check("Evidence no longer than a title")
 def title_only(audited: Audited) -> pl.DataFrame:
+    """No paper in the evidence has 500 characters, so it probably lacks an abstract and may not
+    state the result.
+    """
     return audited.updates.filter("title_only").select("id", detail=pl.format("PMID {}", "pmids"))
