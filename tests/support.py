@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from medkit_build import build_release
 from medkit_build.facts import with_pair
 
 ROOT = Path(__file__).parents[1]
@@ -72,6 +73,12 @@ def make_snapshot(folder, results, references=None, stages=(), documents=True):
             folder / "docs.csv", [("pmid", "doc"), *((pmid, f"Paper {pmid}.") for pmid in pmids)]
         )
     return folder
+
+
+def build_in(folder, results, references=None, **options):
+    """A `paper` build of the given rows, for a fixture that several tests share."""
+    snapshot = make_snapshot(folder / "in", results, references)
+    return build_release(snapshot, out=folder / "out", rules="paper", offline=True, **options)
 
 
 def part(build, name):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import ROOT, part, row
+from support import ROOT, build_in, part, row
 
 from medkit_build import MedkitError, Selection, export_release, iter_batches
 from medkit_build.evaluate.exports import FORMATS
@@ -15,8 +15,8 @@ from medkit_build.probes import PROBE, PROBES
 DAYS = ["2020-12-31", "2021-01-03", "2021-01-04", "2024-12-30"]
 
 
-@pytest.fixture
-def dated(build_rows):
+@pytest.fixture(scope="module")
+def dated(tmp_path_factory):
     """S0 has a later paper. S1 and S2 are in conflict. S3 has two updates."""
     references = [(f"S{n}", "Melanoma", n + 1, day) for n, day in enumerate(DAYS)]
     results = [
@@ -25,9 +25,8 @@ def dated(build_rows):
         row(study="S2", efficacy="Similar"),
     ]
     results += [row(study="S3", comparator="D"), row(study="S3", comparator="E")]
-    return build_rows(
-        *results, references=[*references, ("S0", "Melanoma", 9, "2023-01-01")]
-    ).folder
+    references.append(("S0", "Melanoma", 9, "2023-01-01"))
+    return build_in(tmp_path_factory.mktemp("dated"), results, references).folder
 
 
 def lines(path):
@@ -232,18 +231,21 @@ def test_closed_stands_for_four_probes(sample):
     assert asked == ["update", "lexical_a", "lexical_b", "relational"] * len(part(sample, "medkit"))
 
 
-@pytest.mark.parametrize("tool", FORMATS)
-def test_no_export_holds_anything_published_after_until(build_rows, tool):
+@pytest.fixture(scope="module")
+def followed_up(tmp_path_factory):
     """Each early trial's only possible partners are later ones, or have a later paper."""
     trials = [("Early", "Melanoma"), ("Followed", "Glioma"), ("Late", "Glioma")]
     papers = [(*trials[0], 1001, "2010-01-01"), (*trials[1], 1002, "2010-01-01")]
     papers += [(*trials[1], 987654321, "2021-01-01"), (*trials[2], 987654322, "2016-01-01")]
     results = [row(study=s, condition=c, regimen=f"{s}mab") for s, c in trials]
-    release = build_rows(*results, references=papers).folder
+    return build_in(tmp_path_factory.mktemp("followed"), results, papers).folder
 
+
+@pytest.mark.parametrize("tool", FORMATS)
+def test_no_export_holds_anything_published_after_until(followed_up, tool):
     def exported(out, **window):
         probes = () if tool in ("sft", "dpo") else list(PROBE)
-        paths = export_release(release, tool, out, selection=Selection(**window), probes=probes)
+        paths = export_release(followed_up, tool, out, selection=Selection(**window), probes=probes)
         return "".join(path.read_text() for path in paths)
 
     later = re.compile("Followedmab|Latemab|98765432")

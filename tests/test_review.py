@@ -4,7 +4,7 @@ import shutil
 import duckdb
 import polars as pl
 import pytest
-from support import SAMPLE, part, row
+from support import SAMPLE, build_in, part, row
 
 from medkit_build import MedkitError, audit_release, diff_releases, explain, query_release
 from medkit_build.staging.checks import CHECKS
@@ -15,40 +15,45 @@ def studies(check):
     return [finding["study"] for finding in check["findings"]]
 
 
-@pytest.mark.parametrize("name", ["", "medkit.csv"])
-def test_diff_says_what_changed(build_rows, name):
+@pytest.fixture(scope="module")
+def renewed(tmp_path_factory):
+    """Two releases. S1 is relabelled, S2 and S9 are recoded, and S3 gains a paper."""
     kept = [row(study=f"S{n}", comparator=f"B{n}") for n in range(8)]
-    references = [(f"S{n}", "Melanoma", n + 1, "2001-01-01") for n in range(9)]
-    before = build_rows(*kept, references=references)
-    changed = [
-        kept[1] | {"efficacy": "Shorter OS"},
-        kept[2] | {"context": "Recoded"},
-        *kept[3:],
-        row(study="S8"),
-    ]
-    after = build_rows(
-        *changed, references=[*references, ("S3", "Melanoma", 50, "2009-01-01")], seed=1
+    references = [(f"S{n}", "Melanoma", n + 1, "2001-01-01") for n in range(10)]
+
+    def twins(first, second):
+        return row(study="S9", context=first), row(study="S9", context=second, efficacy="Similar")
+
+    changed = [kept[1] | {"efficacy": "Shorter OS"}, kept[2] | {"context": "Recoded"}, *kept[3:]]
+    before = build_in(tmp_path_factory.mktemp("old"), [*kept, *twins("X", "Y")], references)
+    after = build_in(
+        tmp_path_factory.mktemp("new"),
+        [*changed, row(study="S8"), *twins("B", "A")],
+        [*references, ("S3", "Melanoma", 50, "2009-01-01")],
+        seed=1,
     )
-    changes = diff_releases(before.folder, after.folder / name)
+    return before.folder, after.folder
+
+
+@pytest.mark.parametrize("name", ["", "medkit.csv"])
+def test_diff_says_what_changed(renewed, name):
+    before, after = renewed
+    changes = diff_releases(before, after / name)
     counts = [len(changes[key]) for key in ("added", "removed", "labels_changed", "evidence_added")]
     assert counts == [1, 1, 1, 1]
     assert changes["evidence_added"][0]["pmids_added"] == [50]
-    assert changes["columns"]["context"] == 1
+    assert changes["columns"]["context"] == 3
     assert changes["turned"]
 
 
-def test_diff_lists_evidence_that_was_removed(build_rows):
-    references = [("S1", "Melanoma", pmid, "2001-01-01") for pmid in (1, 2)]
-    before, after = (build_rows(row(), references=references[:kept]) for kept in (2, 1))
-    [change] = diff_releases(before.folder, after.folder)["evidence_removed"]
-    assert change["pmids_removed"] == [2]
+def test_diff_lists_evidence_that_was_removed(renewed):
+    [change] = diff_releases(*reversed(renewed))["evidence_removed"]
+    assert change["pmids_removed"] == [50]
 
 
-def test_diff_pairs_updates_that_needed_their_context_in_the_id(build_rows):
-    before = build_rows(row(context="X"), row(context="Y", efficacy="Similar"))
-    after = build_rows(row(context="B"), row(context="A", efficacy="Similar"))
-    changes = diff_releases(before.folder, after.folder)
-    assert (changes["paired"], changes["labels_changed"]) == (2, [])
+def test_diff_pairs_updates_that_needed_their_context_in_the_id(renewed):
+    contexts = diff_releases(*renewed)["values"]["context"]
+    assert {("X", "B"), ("Y", "A")} < {(change["old"], change["new"]) for change in contexts}
 
 
 def test_diff_exit_codes(cli, sample, sample_corrected):
@@ -112,15 +117,19 @@ def test_audit_of_intervals_and_dates(build_rows):
     assert all(check["meaning"].endswith(".") for check in checks.values())
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_finding_speaks_of_the_update_as_it_faces(build_rows, seed):
-    build = build_rows(row(statistic="HR", estimate="2"), seed=seed)
-    [finding] = audit_release(build.folder)["checks"]["estimate"]["findings"]
+def test_a_finding_speaks_of_the_update_as_it_faces(build_rows):
+    results = [
+        row(study=f"S{n}", condition=f"D{n}", statistic="HR", estimate="2") for n in range(8)
+    ]
+    build = build_rows(*results)
+    findings = audit_release(build.folder)["checks"]["estimate"]["findings"]
     expected = {
         "Alphamab": "Alphamab is labelled superior, but its HR of 2.0 suggests inferior",
         "Betanib": "Betanib is labelled inferior, but its HR of 0.5 suggests superior",
     }
-    assert finding["detail"] == expected[part(build, "updates")["regimen"].item()]
+    faces = dict(part(build, "updates").select("id", "regimen").rows())
+    assert set(faces.values()) == set(expected)
+    assert {f["id"]: f["detail"] for f in findings} == {id: expected[faces[id]] for id in faces}
 
 
 def test_audit_names_a_study_that_weighs_too_much(build_rows):
