@@ -1,5 +1,6 @@
 """--new-since, the limits of --until and --where, and the values that diff shows."""
 
+import json
 import os
 import re
 import signal
@@ -7,9 +8,18 @@ import threading
 
 import polars as pl
 import pytest
+from known_methods import Parrot
+from loopback import completion
 from support import AUGUST, needs_data, part, row
 
-from medkit_build import MedkitError, Selection, build_release, diff_releases
+from medkit_build import (
+    MedkitError,
+    Selection,
+    build_release,
+    diff_releases,
+    run_experiment,
+    run_model,
+)
 from medkit_build.evaluate.task import where
 from medkit_build.evaluate.task.load import load_task
 from medkit_build.evaluate.task.selection import as_recorded
@@ -91,15 +101,42 @@ def test_what_is_new_in_august(march):
 
 
 def test_a_recorded_selection_has_no_path(sample):
-    recorded = as_recorded(Selection(new_since=sample.folder, since=" 20200105"))
+    recorded = as_recorded(Selection(new_since=sample.folder, since=" 20200105", until="2021-1-5"))
     assert recorded["new_since"] == f"sha256:{sample.manifest['outputs']['medkit.parquet']}"
-    assert recorded["since"] == "2020-01-05"
+    assert (recorded["since"], recorded["until"]) == ("2020-01-05", "2021-01-05")
 
 
 def test_earlier_updates_meet_the_rest_of_the_selection(sample):
     task = load_task(sample.folder, Selection(since="2015-01-01", where="fold < 5"), ())
     expected = part(sample, "updates").filter(pl.col("date") < "2015", pl.col("fold") < 5)
     assert set(task.earlier["id"]) == set(expected["id"]) != set()
+
+
+def test_no_model_is_shown_anything_published_after_until(sample, server):
+    updates = part(sample, "updates").with_columns(part(sample, "medkit"))
+    later = updates.filter(pl.col("latest_evidence_date") > "2015-12-31")
+    assert (later["date"] < "2015").any()
+    options = {
+        "selection": Selection(since="2014-01-01", until="2015-12-31"),
+        "probes": ["update", "locality", "locality_closed"],
+    }
+    server.handler = lambda request: completion("superior")
+    url = f"{server.url}/v1"
+    run_model(sample.folder, base_url=url, model="m", out="o", context="bm25", top_k=200, **options)
+    run_experiment(sample.folder, parrot := Parrot(), out="experiment", **options)
+    taught = pl.concat([parrot.earlier, *parrot.batches])
+    shown = "".join(
+        [
+            *(json.loads(request.body)["messages"][0]["content"] for request in server.requests),
+            *(prompt for _, prompt in parrot.asked),
+            *taught["evidence"],
+        ]
+    )
+    for column in ("evidence", "closed question 1", "open question 1"):
+        assert any(text in shown for text in updates[column])
+        # An earlier trial may have asked the same question.
+        only_later = set(later[column]) - set(updates.join(later, "id", "anti")[column])
+        assert not any(text in shown for text in only_later)
 
 
 def test_until_says_that_a_bare_file_cannot_know(sample, caplog):

@@ -1,6 +1,7 @@
 """Which updates take part: a window of dates, a condition, what is new, and conflicts."""
 
 import datetime
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -129,7 +130,8 @@ def select(
 def _day(option: str, value: str | datetime.date | None) -> str | None:
     if value is None:
         return None
+    padded = re.sub(r"-(\d)\b", r"-0\1", str(value).strip())
     try:
-        return datetime.datetime.fromisoformat(str(value).strip()).date().isoformat()
+        return datetime.datetime.fromisoformat(padded).date().isoformat()
     except ValueError:
         raise MedkitError(f"{option} takes a day as YYYY-MM-DD, and not {value!r}.") from None
