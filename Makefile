@@ -5,7 +5,9 @@ ARGS ?=
 VENV ?= .venv
 BIN := $(VENV)/bin
 ESLINT := .ci/eslint/node_modules/.bin/eslint
-# uv is used where there is one. `make UV=` keeps to pip, which then compiles modules on first use.
+# Modules are compiled on first use, since compiling them all is most of an installation's time.
+unexport PYTHONDONTWRITEBYTECODE
+# uv is used where there is one. `make UV=` keeps to pip.
 UV ?= $(shell uv --version >/dev/null 2>&1 && echo uv)
 ifeq ($(UV),)
 CREATE = $(PYTHON) -m venv
