@@ -3,9 +3,10 @@
 import csv
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any
 
 import duckdb
 import polars as pl
@@ -33,18 +34,23 @@ _FAULTS = {
 _BAD_QUOTES = "its quotes do not pair up. Check them, and that the file is not cut off"
 
 
-def read_delimited(path: Path, file: TextIO, columns: Columns) -> tuple[Header, pl.DataFrame]:
-    """`file` is open as text that keeps its bytes, and has line feeds for all line ends."""
-    opening = [file.readline(MAX_HEADER_CHARACTERS) for _ in range(MAX_TITLE_LINES)]
+def read_delimited(
+    path: Path, opener: Callable[..., IO[Any]], columns: Columns
+) -> tuple[Header, pl.DataFrame]:
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        opening = [file.readline(MAX_HEADER_CHARACTERS) for _ in range(MAX_TITLE_LINES)]
     header = columns.locate(path, (_record_at(opening, n)[0] for n in range(len(opening))))
     _, dialect, lines = _record_at(opening, header.row)
     _refuse_row_names(path, header, next(csv.reader(opening[lines : lines + 1], dialect), []))
-    file.seek(0)
-    for _ in range(lines):
-        file.readline()
     with tempfile.TemporaryDirectory() as scratch:
         records = Path(scratch, "records.csv")
-        with records.open("w", encoding="utf-8", errors=file.errors, newline="") as copy:
+        # DuckDB wants one kind of line end. Latin-1 passes all other bytes on for it to decode.
+        with (
+            opener(path, "rt", encoding="latin-1") as file,
+            records.open("w", encoding="latin-1", newline="") as copy,
+        ):
+            for _ in range(lines):
+                file.readline()
             copy.writelines(_plain_csv(path, file))
         # Empty fields beyond the header's last name may come and go.
         named = max(number for number, name in enumerate(header.cells, 1) if name.strip())
@@ -87,7 +93,7 @@ def _refuse_row_names(path: Path, header: Header, first: list[str]) -> None:
         )
 
 
-def _plain_csv(path: Path, file: TextIO) -> Iterator[str]:
+def _plain_csv(path: Path, file: IO[str]) -> Iterator[str]:
     has_escapes = path.name.lower().removesuffix(".gz").endswith(".tab")
     while text := file.read(2**18) + file.readline(MAX_RECORD_BYTES):
         yield _TAB_ESCAPE.sub(lambda escape: _TAB_ESCAPES[escape[0]], text) if has_escapes else text
@@ -95,11 +101,17 @@ def _plain_csv(path: Path, file: TextIO) -> Iterator[str]:
             return  # This much is enough for the record to be refused.
 
 
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    """Starting one takes longer than reading most tables."""
+    return duckdb.connect(config={"threads": 1})
+
+
 def _read_records(
     path: Path, header: Header, separator: str, width: int
 ) -> tuple[pl.DataFrame, str | None]:
     """The wanted columns, and the first fault. A bad byte in another column is never looked at."""
-    with duckdb.connect(config={"threads": 1}) as database:
+    with _engine().cursor() as database:
         relation = database.read_csv(
             str(path),
             columns={str(position): "varchar" for position in range(width)},

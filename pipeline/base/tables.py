@@ -70,9 +70,7 @@ def _read(path: Path, columns: Columns) -> pl.DataFrame:
 
     from .delimited import read_delimited  # It imports DuckDB, which scoring never needs.
 
-    opener = gzip.open if packed else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as text:
-        return _named(path, *read_delimited(path, text, columns))
+    return _named(path, *read_delimited(path, gzip.open if packed else open, columns))
 
 
 def _named(path: Path, header: Header, table: pl.DataFrame) -> pl.DataFrame:

@@ -17,6 +17,7 @@ _TIME_OF_DAY = r"(?i)[T ]\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[+-
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y")
 # As in 1,095, whose mark may part decimals or thousands.
 _GROUPED = r"^[1-9]\d{0,2}[.,]\d{3}$"
+_DECIMAL = r"^-?\d*([.,])\d+$"
 _SPREADSHEET_NUMBER = r"^\d([.,]\d+)?[eE]\+\d+$"
 
 
@@ -68,21 +69,23 @@ def read_numbers(path: Path, table: pl.DataFrame, columns: Sequence[str]) -> pl.
     HemOnc also writes words in these columns, such as "not reported". They count as missing.
     """
     cells = table.select(pl.col(columns).str.strip_suffix("%").str.strip_chars())
-    texts = cells.unpivot()["value"].unique()
-    marks = set(texts.filter(~texts.str.contains(_GROUPED)).str.extract(r"^-?\d*([.,])\d+$")) - {
-        None
-    }
+    texts = cells.unpivot()["value"].unique().drop_nulls()
+    grouped = texts.filter(texts.str.contains(_GROUPED))
+    marks = set(texts.filter(~texts.is_in(grouped.implode())).str.extract(_DECIMAL).drop_nulls())
+    if marks == {"."}:
+        plain = texts.replace(grouped, grouped.str.replace(",", ""))
+        ambiguous = grouped.clear()
+    else:
+        plain = texts
+        ambiguous = grouped.filter(grouped.str.contains(r"\." if marks == {","} else ","))
+    values = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
+    values = values.set(~values.is_finite().fill_null(False), None)
     for column in columns:
-        text = pl.lit(cells[column])
-        grouped_by = pl.when(text.str.contains(_GROUPED)).then(text.str.extract("([.,])"))
-        if marks == {"."}:
-            text = pl.when(grouped_by == ",").then(text.str.replace(",", "")).otherwise(text)
-        else:
-            problem = "reads both with decimals and with thousands. Write numbers as in 1095.5."
-            refuse(path, table, column, grouped_by == ("." if marks == {","} else ","), problem)
-        number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
-        numbers = table.select(pl.when(number.is_finite()).then(number)).to_series().alias(column)
-        unread = table.select(RECORD, column).filter(numbers.is_null(), text.str.contains(r"\d"))
+        text = cells[column]
+        problem = "reads both with decimals and with thousands. Write numbers as in 1095.5."
+        refuse(path, table, column, pl.lit(text.is_in(ambiguous.implode())), problem)
+        numbers = text.replace_strict(texts, values).cast(pl.Float64)
+        unread = table.filter(numbers.is_null()).filter(pl.col(column).str.contains(r"\d"))
         if unread.height:
             log.warning(
                 "%s, record %d: %s %r is not a number, and counts as missing (%d such cells).",

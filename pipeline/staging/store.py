@@ -21,6 +21,7 @@ _WRITING: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
     "threads": 1,
     "enable_external_file_cache": False,
+    "checkpoint_threshold": "0B",  # A log would only write each table twice.
     "force_compression": "uncompressed",  # The Parquet files are the compact copy.
 }
 
@@ -35,9 +36,11 @@ def parquet_source(path: Path) -> str:
     return f"read_parquet({quoted(literal)}, hive_partitioning = false)"
 
 
-def write_parquet(frame: pl.DataFrame, path: Path) -> None:
+def write_parquet(frame: pl.DataFrame, path: Path, group_rows: int = 1024) -> None:
     # Fixed row groups give the same bytes however many threads made the frame.
-    frame.rechunk().write_parquet(path, compression_level=1, row_group_size=1024, statistics=False)
+    frame.rechunk().write_parquet(
+        path, compression_level=1, row_group_size=group_rows, statistics=False
+    )
 
 
 class Staging:
@@ -72,7 +75,8 @@ class Staging:
 
     def _store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
         path = self._folder / f"{name}.parquet"
-        write_parquet(frame, path)
+        # Large groups are quicker, and small ones need less memory for long text.
+        write_parquet(frame, path, 1024 if _LONG & set(frame.columns) else 16_384)
         source = parquet_source(path)
         slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _LONG)
         with _disk_errors():

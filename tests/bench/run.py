@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import importlib
 import json
 import multiprocessing
 import os
@@ -13,19 +14,34 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
+WHOLE_TABLE = HERE.parents[2] / "shared" / "data" / "hemonc-whole"
 BUILD = Path(sys.executable).with_name("medkit-build")
 EVAL = BUILD.with_name("medkit-eval")
 PROMPT_CHARACTERS = 430
+RULE_SETS = ("paper", "corrected")
+# The run that each is compared with.
+AGAINST = {
+    "paper": "floor",
+    "corrected": "floor",
+    "match": "paper",
+    "score": "paper",
+    "tiled x10": "tiled",
+    "daily, all": "daily, half",
+}
 
 
 def once(command):
     start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return time.perf_counter() - start, peak
+    with tempfile.TemporaryFile("w+") as messages, tempfile.TemporaryDirectory() as folder:
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=messages, cwd=folder
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            messages.seek(0)
+            sys.exit(f"Failed: {command}\n{messages.read()}")
+        seconds = time.perf_counter() - start
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def measure(commands, repeats):
@@ -37,77 +53,79 @@ def measure(commands, repeats):
     }
 
 
-def tiled(target, times):
-    from tile import FULL_SIZE_COPIES, tile
-
-    tile(target, FULL_SIZE_COPIES * times)
+def call(module, function, arguments):
+    getattr(importlib.import_module(module), function)(*arguments)
 
 
-def answered(release, scratch):
-    from respond import write_responses
-
-    write_responses(release, scratch)
-
-
-def apart(work, *arguments):
+def apart(module, function, *arguments):
     """A child inherits its parent's peak memory, so this process must stay small."""
-    worker = multiprocessing.Process(target=work, args=arguments)
+    worker = multiprocessing.Process(target=call, args=(module, function, arguments))
     worker.start()
     worker.join()
+    if worker.exitcode:
+        sys.exit(f"Failed: {module}.{function}")
 
 
-def snapshot(given, target, times):
-    if given:
-        return given
-    apart(tiled, target, times)
-    return target
+def build(snapshot, out, *flags, rules="paper"):
+    return [BUILD, "--offline", "--snapshot", snapshot, "--out", out, "--rules", rules, *flags]
+
+
+def at_full_size(snapshot, release, scratch):
+    figures = json.loads((release / "manifest.json").read_bytes())["statistics"]
+    print(f"{figures['updates']} updates under the paper rules, {os.cpu_count()} cores")
+    weight = figures["updates"], figures["mean_evidence"], PROMPT_CHARACTERS
+    apart("respond", "write_responses", release, scratch)
+    responses = ["--pre", scratch / "pre.jsonl", "--post", scratch / "post.jsonl"]
+    return {
+        "floor": [sys.executable, HERE / "floor.py", snapshot, scratch, *weight],
+        **{rules: build(snapshot, "out", rules=rules) for rules in RULE_SETS},
+        "match": build(snapshot, "out", "--match", release / "medkit.parquet"),
+        "score": [EVAL, "score", release, *responses],
+        "--help": [BUILD, "--help"],
+    }
+
+
+def growing(release, scratch):
+    """Pairs of runs that show how time grows: with the input, and with an experiment's batches."""
+    for times in (1, 10):
+        apart("tile", "tile_full_size", scratch / f"tiled-{times}", times)
+    daily = [EVAL, "experiment", release, "--method", "majority", "--by", "daily", "--out", "out"]
+    return {
+        "tiled": build(scratch / "tiled-1", "out"),
+        "tiled x10": build(scratch / "tiled-10", "out"),
+        "daily, half": [*daily, "--since", "2012-01-01"],
+        "daily, all": daily,
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--full", type=Path, help="a full-size snapshot [default: tiled sample]")
-    parser.add_argument("--tenfold", type=Path, help="one of ten times that size")
+    parser.add_argument(
+        "--full",
+        type=Path,
+        help="a full-size snapshot [default: the whole real table, or else the tiled sample]",
+    )
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--quick", action="store_true", help="leave out the long runs")
     options = parser.parse_args()
-    compileall.compile_dir(HERE.parents[1] / "pipeline", quiet=1)  # as an installation does
+    compileall.compile_dir(HERE.parents[1] / "pipeline", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        full = snapshot(options.full, scratch / "full", 1)
-        tenfold = snapshot(options.tenfold, scratch / "tenfold", 10)
+        full, release = scratch / "full", scratch / "release"
+        if options.full:
+            full = options.full.resolve()
+        elif WHOLE_TABLE.is_dir():
+            apart("deal", "deal", WHOLE_TABLE, full)
+        else:
+            apart("tile", "tile_full_size", full, 1)
+        once(build(full, release, "--seed", 1))
+        results = measure(at_full_size(full, release, scratch), options.repeats)
+        if not options.quick:
+            results |= measure(growing(release, scratch), 1)
 
-        def build(source, *flags, out="out"):
-            return [BUILD, "--offline", "--snapshot", source, "--out", scratch / out, *flags]
-
-        once(build(full, "--seed", 1, out="target"))
-        figures = json.loads((scratch / "target/manifest.json").read_bytes())["statistics"]
-        weight = figures["updates"], figures["mean_evidence"], PROMPT_CHARACTERS
-        apart(answered, scratch / "target", scratch)
-        responses = ["--pre", scratch / "pre.jsonl", "--post", scratch / "post.jsonl"]
-        rule_sets = ("paper", "corrected")
-        results = measure(
-            {
-                "floor": [sys.executable, HERE / "floor.py", full, scratch, *weight],
-                **{rules: build(full, "--rules", rules) for rules in rule_sets},
-                "match": build(full, "--match", scratch / "target/medkit.parquet"),
-                "score": [EVAL, "score", scratch / "target", *responses],
-                "--help": [BUILD, "--help"],
-            },
-            options.repeats,
-        )
-        large = {
-            f"{rules} x10": build(tenfold, "--rules", rules, out="large") for rules in rule_sets
-        }
-        results |= measure(large, min(options.repeats, 3))
-
-    print(f"{figures['updates']} updates under the paper rules, {os.cpu_count()} cores")
-    against = {"paper": "floor", "corrected": "floor", "match": "paper", "score": "paper"}
-    against |= {f"{rules} x10": rules for rules in rule_sets}
     for name, (seconds, peak) in results.items():
-        ratio = (
-            f"{seconds / results[against[name]][0]:5.2f} x {against[name]}"
-            if name in against
-            else ""
-        )
+        other = AGAINST.get(name)
+        ratio = f"{seconds / results[other][0]:5.2f} x {other}" if other else ""
         print(f"{name:14}{seconds:6.2f} s{peak:7.0f} MiB  {ratio}")
 
 

@@ -35,6 +35,10 @@ def one_paper(tables):
 SKEWS = {"disease": one_disease, "study": one_study, "paper": one_paper}
 
 
+def tile_full_size(target, times):
+    tile(target, FULL_SIZE_COPIES * times)
+
+
 def tile(target, copies, skew=None):
     tables = _copied(copies)
     tables["docs"] = tables["docs"].with_columns(doc=pl.Series(_padded(tables["docs"]["doc"])))

@@ -22,6 +22,9 @@ def walk_rings(
         return found[0]
     pending, seats = _lay_out(wishes, candidates)
     seat = pl.col("start") + (pl.col("offset") + pl.col("step")) % pl.col("size")
+    # A wish's hits stand together, so this counts them far faster than a window would.
+    position, row = pl.int_range(pl.len()), pl.col("row")
+    earlier_hits = position - pl.when(row.ne_missing(row.shift())).then(position).forward_fill()
     walked = 0
     while pending.height:
         # The fewer that are still walking, the further each goes in a round.
@@ -33,7 +36,7 @@ def walk_rings(
             .with_columns(other=pl.lit(seats).gather(seat))
             .filter(meets_wish(coded))
             .join(relatives, ["row", "other"], "anti", maintain_order="left")
-            .filter(pl.int_range(pl.len()).over("row") < pl.col("needed"))
+            .filter(earlier_hits < pl.col("needed"))
         )
         found.append(hits.select("row", "other"))
         walked += stride
