@@ -1,8 +1,10 @@
 """The published benchmark, from a loopback server that plays the Hugging Face Hub."""
 
 import hashlib
+import socket
 
 import pytest
+from huggingface_hub import close_session
 from huggingface_hub.utils import _http
 from loopback import Reply
 
@@ -77,3 +79,17 @@ def test_failures_name_the_way_round(hub):
     hub["README.md"] = CARD.format("a.parquet").encode()
     with pytest.raises(MedkitError, match="nothing was cached"):
         read_release("published")
+
+
+def test_a_proxy_that_fails_is_named(hub, monkeypatch):
+    for variable in ("no_proxy", "http_proxy", "https_proxy"):
+        monkeypatch.delenv(variable, raising=False)
+        monkeypatch.delenv(variable.upper(), raising=False)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = "socks5://{}:{}".format(*closed.getsockname())
+        monkeypatch.setenv("all_proxy", proxy)
+        close_session()  # The Hub's client reads the environment once.
+        with pytest.raises(MedkitError, match=f"through the proxy {proxy}"):
+            read_release("published")
+    close_session()

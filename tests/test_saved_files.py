@@ -190,7 +190,7 @@ def test_a_study_that_looks_like_a_number_stays_text(build_rows):
 def test_a_packed_table_with_a_huge_cell_is_refused(tmp_path, cell):
     folder = make_snapshot(tmp_path / "in", [row()], documents=False)
     (folder / "docs.csv.gz").write_bytes(gzip.compress(b"pmid,doc\n1001," + cell + b"\n", 1))
-    with pytest.raises(MedkitError, match=r"docs.csv.gz, record 1: .*(over the limit|quotes)"):
+    with pytest.raises(MedkitError, match=r"docs.csv.gz.* record .*over the limit"):
         build_release(folder)
 
 

@@ -24,12 +24,13 @@ _TAB_ESCAPES = {r"\"": '""', r"\\": "\\", r"\t": "\t", r"\r\n": "\n", r"\n": "\n
 _TAB_ESCAPES |= {"\\\t": "\t", "\\\n": "\n"}
 _TAB_ESCAPE = re.compile("|".join(map(re.escape, _TAB_ESCAPES)))
 _UNEVEN = "than the header. Check its quotes and separators"
+_OVERLONG = f"is over the limit of {MAX_RECORD_BYTES >> 20} MiB. Check its quotes"
 # What each of DuckDB's faults means to a user.
 _FAULTS = {
     "INVALID ENCODING": "{column} has bytes that are not UTF-8. Save the file as UTF-8",
     "MISSING COLUMNS": f"it has fewer fields {_UNEVEN}, and that the file is not cut off",
     "TOO MANY COLUMNS": f"it has more fields {_UNEVEN}",
-    "LINE SIZE OVER MAXIMUM": f"it is over the limit of {MAX_RECORD_BYTES >> 20} MiB. Check its quotes",
+    "LINE SIZE OVER MAXIMUM": f"it {_OVERLONG}",
 }
 _BAD_QUOTES = "its quotes do not pair up. Check them, and that the file is not cut off"
 
@@ -52,6 +53,8 @@ def read_delimited(
             for _ in range(lines):
                 file.readline()
             copy.writelines(_plain_csv(path, file))
+            # DuckDB would drop a last record that is cut off within quotes. This makes it a fault.
+            copy.write(f'\n"{END_OF_FILE}"\n')
         # Empty fields beyond the header's last name may come and go.
         named = max(number for number, name in enumerate(header.cells, 1) if name.strip())
         for width in sorted({named, len(header.cells)}):
@@ -95,10 +98,18 @@ def _refuse_row_names(path: Path, header: Header, first: list[str]) -> None:
 
 def _plain_csv(path: Path, file: IO[str]) -> Iterator[str]:
     has_escapes = path.name.lower().removesuffix(".gz").endswith(".tab")
+    in_quotes, unended = False, 0
     while text := file.read(2**18) + file.readline(MAX_RECORD_BYTES):
-        yield _TAB_ESCAPE.sub(lambda escape: _TAB_ESCAPES[escape[0]], text) if has_escapes else text
-        if len(text) > MAX_RECORD_BYTES and "\n" not in text[-MAX_RECORD_BYTES:]:
-            return  # This much is enough for the record to be refused.
+        text = (
+            _TAB_ESCAPE.sub(lambda escape: _TAB_ESCAPES[escape[0]], text) if has_escapes else text
+        )
+        yield text
+        # DuckDB finds an overlong record too, but takes minutes over one of hundreds of MiB.
+        quotes = text.count('"')
+        goes_on = "\n" not in text or (in_quotes and quotes == 2 * text.count('""'))
+        in_quotes, unended = in_quotes != quotes % 2, (unended + len(text) if goes_on else 0)
+        if unended > 2 * MAX_RECORD_BYTES:
+            raise MedkitError(f"{path} has a record that {_OVERLONG}.")
 
 
 @cache
@@ -123,6 +134,7 @@ def _read_records(
             na_values=["", " "],
             max_line_size=MAX_RECORD_BYTES,
             buffer_size=2 * MAX_RECORD_BYTES,
+            parallel=False,  # Else it guesses where records start, and errs on cells with lines.
             store_rejects=True,
         )
         table = pl.DataFrame(relation.select(*(f'"{position}"' for position in header.wanted)))

@@ -137,7 +137,7 @@ class Client:
                 cause = str(error)
             except requests.RequestException as error:
                 cause = (
-                    f"the connection{_by_proxy(url)} failed or broke off ({type(error).__name__})"
+                    f"the connection{by_proxy(url)} failed or broke off ({type(error).__name__})"
                 )
             limited = refusal is not None and refusal.rate_limited
             seconds = tries.next_wait(limited, refusal.wait if refusal else None)
@@ -160,7 +160,7 @@ class Client:
             )
         except ValueError as error:
             raise MedkitError(
-                f"Cannot send a request to {address(url)}{_by_proxy(url)} ({type(error).__name__}). "
+                f"Cannot send a request to {address(url)}{by_proxy(url)} ({type(error).__name__}). "
                 "Give full http(s) addresses, and a key in ASCII without line breaks."
             ) from None
         finally:
@@ -173,7 +173,7 @@ class Client:
         return response
 
 
-def _by_proxy(url: str) -> str:
+def by_proxy(url: str) -> str:
     """A proxy from the environment is easily forgotten, so a failure names it."""
     with suppress(ValueError):  # A malformed address has none.
         if proxy := select_proxy(url, get_environ_proxies(url)):

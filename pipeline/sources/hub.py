@@ -18,7 +18,7 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_ba
 from yaml import YAMLError
 
 from ..base.errors import MedkitError
-from ..base.http import TIMEOUT_SECONDS, short_line
+from ..base.http import TIMEOUT_SECONDS, by_proxy, short_line
 
 
 def repository_info(repository: str) -> bytes:
@@ -60,7 +60,7 @@ def _hub_errors(repository: str) -> Iterator[None]:
         yield
     except (OSError, ValueError, YAMLError, EntryNotFoundError, httpx2.HTTPError) as error:
         raise MedkitError(
-            f"Hugging Face did not deliver {repository}: {short_line(str(error))}. Set HF_TOKEN "
-            "if it asks for one. Or download the file in a browser, and give its path in place "
-            "of `published`."
+            f"Hugging Face did not deliver {repository}{by_proxy(_server())}: "
+            f"{short_line(str(error))}. Set HF_TOKEN if it asks for one. Or download the file in "
+            "a browser, and give its path in place of `published`."
         ) from error
