@@ -93,6 +93,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         rejects=rejects,
         counts=ledger.counts(rejects),
         date=recipe.date(tables),
+        rule_set=rule_set,
         alignment=alignment,
     )
 

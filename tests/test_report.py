@@ -2,12 +2,13 @@
 
 import csv
 import shutil
+import tomllib
 from pathlib import Path
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import part, row
+from support import WHOLE, part, row
 
 from medkit_build import build_release
 from medkit_build.facts import face
@@ -27,19 +28,27 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    page, trouble = browser.new_page(viewport={"width": 360, "height": 740}, offline=True), []
-    page.on("pageerror", trouble.append)
-    page.on(
-        "request", lambda request: request.url.startswith("file:") or trouble.append(request.url)
-    )
+    """Opens a report in a new tab of one browser profile, at a phone's width."""
+    profile, trouble = browser.new_context(viewport={"width": 360, "height": 740}, offline=True), []
+    profile.on("weberror", lambda failure: trouble.append(failure.error))
+    profile.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent.url))
 
     def open_report(build, address=""):
+        page = profile.new_page()
         page.goto((build.folder.resolve() / "report.html").as_uri() + address)
         return page
 
     yield open_report
-    page.close()
+    profile.close()
     assert trouble == []
+
+
+@pytest.fixture(scope="module")
+def whole_page(browser, whole_corrected):
+    page = browser.new_page()
+    page.goto((whole_corrected.folder / "report.html").as_uri())
+    yield page
+    page.close()
 
 
 def update_of(build, study):
@@ -48,6 +57,31 @@ def update_of(build, study):
 
 def studies(page):
     return page.locator("#updates [data-update]").all_text_contents()
+
+
+def go(page, address):
+    page.evaluate("address => changeAddress({place: address})", address)
+
+
+def correct(page, choice, reason="checked", basis="abstract"):
+    page.check(f"[name=choice][value='{choice}']")
+    page.check(f"[name=basis][value={basis}]")
+    page.fill("#why", reason)
+
+
+def save_rules(page):
+    page.click("#to-review")
+    with page.expect_download() as download:
+        page.click("button:text('Save the rule file')")
+    path = Path(download.value.suggested_filename)
+    download.value.save_as(path)
+    return path
+
+
+def found(page, query):
+    """The ids of all the updates that a search finds, in order."""
+    page.fill("#search", query)
+    return page.evaluate("matching.updates.map(update => update.id)")
 
 
 def test_an_update_opens_by_keyboard_and_survives_a_reload(visit, sample):
@@ -72,6 +106,7 @@ def test_an_update_opens_by_keyboard_and_survives_a_reload(visit, sample):
 def test_filters_and_the_page_come_back_with_back_and_clear_at_once(visit, sample):
     page, updates = visit(sample), part(sample, "updates")
     day = updates["date"][10]
+    page.click("#more summary")
     page.fill("#since", day)
     page.select_option("#support", "no numbers")
     kept = updates.filter(pl.col("date") >= day, support="no numbers")
@@ -93,7 +128,7 @@ def test_the_best_matches_come_first(visit, build_rows):
     page = visit(
         build_rows(*(row(study=name, condition=disease) for name, disease in names.items()))
     )
-    for query, found in {
+    for query, wanted in {
         "ACT I": ["ACT I"],
         '"act ii"': ["ACT II"],
         "small cell lung cancer": ["Lung"],
@@ -101,7 +136,7 @@ def test_the_best_matches_come_first(visit, build_rows):
         "false": [],
     }.items():
         page.fill("#search", query)
-        assert studies(page) == found, query
+        assert studies(page) == wanted, query
 
 
 def test_rows_that_were_left_out_say_why(visit, build_rows):
@@ -131,32 +166,216 @@ def test_the_cutoff_counts_only_with_a_date(visit, sample):
 
 
 def test_an_update_tells_its_story(visit, sample_corrected):
-    updates = part(sample_corrected, "updates")
+    page, updates = visit(sample_corrected), part(sample_corrected, "updates")
 
     def open_one(column):
         update = updates.filter(pl.col(column).is_not_null()).row(0, named=True)
-        return update, visit(sample_corrected, f"#{update['id']}").locator("#story")
+        page.evaluate("id => { location.hash = id; }", update["id"])
+        return update, page.locator("#story")
 
     update, story = open_one("support_quote")
     expect(story.locator("mark")).to_have_text(update["support_quote"])
+    expect(story.locator(".answer + #quote")).to_contain_text(update["support_quote"])
+    expect(story.locator("#quote")).to_be_in_viewport()
     story.locator(f"a[href='#{update['locality_id']}']").first.click()
     expect(story.locator(".aside").first).to_contain_text(update["locality_id"])
     update, story = open_one("erratum")
     expect(story).to_contain_text(update["erratum"])
-    expect(story).to_contain_text("It rests on a model's recall.")
+    expect(story).to_contain_text("It rests on ")
     update, story = open_one("comparator_members")
     expect(story).to_contain_text(update["comparator_members"][-1])
     expect(open_one("earlier_answer")[1]).to_contain_text("A later report of the trial revised")
 
 
-@pytest.mark.parametrize("column", ["comparator_members", "biomarker", "regimen_modifier"])
-def test_a_copied_erratum_changes_its_update(visit, sample_corrected, column):
-    before = part(sample_corrected, "updates").drop_nulls(column).row(0, named=True)
-    page = visit(sample_corrected, f"#{before['id']}")
-    page.fill("#why", 'The paper says "otherwise".')
-    Path("mine.toml").write_text(page.text_content("#erratum"), encoding="utf-8")
-    after = part(build_release(rules="mine.toml"), "updates").filter(id=before["id"])
-    assert face(after, pl.lit(before["regimen"]))["answer"].item() == page.input_value("#verdict")
+def test_back_from_an_audit_example_returns_to_the_audit(visit, sample):
+    page = visit(sample)
+    page.click("#audit >> text=Labels against their endpoint's polarity")
+    example = page.locator("#audit details[open] li a").first
+    example.click()
+    page.go_back()
+    expect(example).to_be_focused()
+    example.click()
+    page.reload()
+    page.locator("text=Back to the audit").first.click()
+    expect(example).to_be_in_viewport()
+
+
+def test_a_paper_build_shows_its_verdicts(visit, sample, sample_corrected):
+    page, updates = visit(sample), part(sample, "updates")
+    for verdict, number in updates["verdict"].value_counts().rows():
+        page.click(f"#verdicts >> text='{number} {verdict}'")
+        expect(page.locator("#found")).to_contain_text(f"{number} of {updates.height} updates")
+    clot = update_of(sample, "CLOT")
+    go(page, clot["id"])
+    right = f"{clot['regimen']} was {clot['corrected_answer']} to {clot['comparator']}"
+    expect(page.locator(".verdict")).to_contain_text(right)
+    expect(page.locator(".verdict")).to_contain_text(clot["verdict_reason"])
+    assert not visit(sample_corrected).locator("#verdicts, #verdict").first.is_visible()
+
+
+def test_a_review_over_two_sittings_and_its_rebuild(visit, build_rows):
+    lesser = {"endpoint": "PFS", "endpoint_type": "Secondary", "efficacy": "Shorter PFS"}
+    names = ("Relabel", "Whole", "Endpoint", "Earlier", "Regretted")
+    rows = [row(study=name, **other) for name in names for other in ({}, lesser)]
+    Path("mine.toml").write_text(
+        """extends = "corrected"
+        placeholder_names = ["Nameless"]
+        errata = [{study = "Earlier", drop = true, reason = "withdrawn"}]
+        switches.tidy_stages = false
+        endpoint_names."Odd, name" = "OS"
+        """
+    )
+    own = tomllib.loads(Path("mine.toml").read_text())
+    first = build_rows(*rows, rules="mine.toml")
+    before = {name: update_of(first, name) for name in names if name != "Earlier"}
+    reason = 'The paper says "otherwise" \\ in Table 2.'
+
+    page = visit(first, f"#{before['Relabel']['id']}")
+    page.fill("#why", reason)
+    go(page, before["Whole"]["id"])
+    correct(page, "comparison")
+    go(page, before["Regretted"]["id"])
+    correct(page, "comparison")
+    page.close()
+
+    page = visit(first, "#review")
+    expect(page.locator("#review")).to_contain_text("It will lack 1 unfinished correction")
+    page.locator("#review li", has_text="Regretted").get_by_text("Remove").click()
+    page.click("#review >> text=Relabel")
+    assert page.input_value("#why") == reason
+    correct(page, "no difference", reason, "numbers")
+    go(page, before["Endpoint"]["id"])
+    expect(page.locator("#correction")).to_contain_text("Its place goes to row 6, on PFS")
+    correct(page, "endpoint")
+    saved = tomllib.loads(save_rules(page).read_text())
+    assert saved | {"errata": saved["errata"][3:]} == own
+
+    second = build_rows(*rows, rules="mine.toml")
+    after = face(part(second, "updates"), pl.lit("Alphamab")).sort("study")
+    assert after.select("study", "endpoint", "answer", "erratum", "erratum_basis").rows() == [
+        ("Endpoint", "PFS", "inferior", None, None),
+        ("Regretted", "OS", "superior", None, None),
+        ("Relabel", "OS", "no difference", reason, "numbers"),
+    ]
+
+    # A reviewer in another browser has only the rebuilt report.
+    page.evaluate("localStorage.clear()")
+    page = visit(second, "#browse?errata=own")
+    assert sorted(studies(page)) == ["Endpoint", "Relabel"]
+    expect(page.locator("#left-out")).to_contain_text("Whole")
+    go(page, before["Relabel"]["id"])
+    correct(page, "comparison")
+    page.click("#to-review")
+    page.locator("#review li", has_text="Whole").get_by_text("Remove").click()
+    third = build_rows(*rows, rules=save_rules(page))
+    assert sorted(part(third, "updates")["study"]) == ["Endpoint", "Regretted", "Whole"]
+    assert "erratum" not in str(third.manifest["notes"])
+
+
+def test_two_tabs_share_one_review(visit, sample):
+    ids = part(sample, "updates")["id"][:2]
+    tabs = [visit(sample, f"#{id}") for id in ids]
+    for number, tab in enumerate(tabs, 1):
+        correct(tab, "comparison")
+        for each in tabs:
+            expect(each.locator("#to-review")).to_have_text(f"Your review ({number})")
+
+
+def test_a_browser_that_keeps_nothing_still_saves_the_review(visit, sample):
+    page = visit(sample, f"#{update_of(sample, 'CLOT')['id']}")
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    correct(page, "comparison")
+    expect(page.locator("#correction")).to_contain_text("Save the rule file before you leave")
+    assert tomllib.loads(save_rules(page).read_text())["errata"][0]["study"] == "CLOT"
+
+
+def test_corrections_do_what_the_form_says_on_the_whole_table(whole_page):
+    """One update in each of many studies gets one of the three kinds of correction."""
+    rules, promises = whole_page.evaluate("""() => {
+        const winners = new Set(leftOutRows.map(row => row.outranked_by));
+        const alone = updates.filter(update => (winners.has(update.id) || update.index % 20 === 0)
+            && sourcesOf(update).every(row => row.study === update.study));
+        const promises = [...indexBy(alone, "study").values()].map((update, number) => {
+            const label = LABELS.find(label => label !== update.answer);
+            const choice = ["MABLE", "POSEIDON", "FinHer"].includes(update.study)
+                ? "comparison" : ["comparison", "endpoint", label][number % 3];
+            review.corrections[update.id] = errataFor(update, {choice, basis: "abstract", reason: "x"});
+            const lost = outrankedBy(update), next = lost.find(row => row.is_next);
+            return {id: update.id, choice, next: next?.source_row, rows: update.source_rows,
+                    lost: lost.map(row => row.source_row)};
+        });
+        const rules = ruleFile();
+        review.corrections = {};
+        return [rules, promises];
+    }""")
+    Path("mine.toml").write_text(rules, encoding="utf-8")
+    rebuilt = build_release(WHOLE, rules="mine.toml", offline=True)
+    updates = part(rebuilt, "updates")
+    answers, used = dict(updates["id", "answer"].rows()), set(updates["source_rows"].explode())
+    assert len(promises) > 500
+    for promise in promises:
+        if promise["choice"] not in ("comparison", "endpoint"):
+            assert answers[promise["id"]] == promise["choice"]
+        elif promise["choice"] == "endpoint" and promise["next"]:
+            assert promise["next"] in used and not used.intersection(promise["rows"]), promise
+        else:
+            assert not used.intersection(promise["rows"] + promise["lost"]), promise
+
+
+@pytest.mark.parametrize(
+    ("queries", "column", "pattern"),
+    [
+        (["non small cell lung cancer", "Non-small-cell lung", "NSCLC"], "disease", "Non-small"),
+        (["small cell lung cancer", "SCLC", "sclc"], "disease", "Small cell lung"),
+        (["CLOT trial", "the CLOT study"], "study", r"\bCLOT\b"),
+        (["hematologic", "haematological malignancies", "blood cancer"], "group", "Hematologic"),
+        (["Hodgkin's lymphoma"], "disease", "(?:^| )Hodgkin"),
+        (["DLBCL", "diffuse large b cell"], "disease", "Diffuse large B"),
+        (["CLL", "chronic lymphocytic leukaemia"], "disease", "Chronic lymphocytic"),
+        (["rectal cancer"], "disease", r"(?i)\brectal"),
+        (["TNBC", "triple negative"], "condition", "Triple-negative"),
+        (["keynote189", "KEYNOTE 189 phase 3"], "study", "^KEYNOTE-189$"),
+        (["Waldenström's", "waldenstrom"], "disease", "Waldenstr"),
+    ],
+)
+def test_a_search_finds_just_what_people_mean(
+    whole_page, whole_corrected, queries, column, pattern
+):
+    wanted = part(whole_corrected, "updates").filter(pl.col(column).str.contains(pattern))["id"]
+    for query in queries:
+        assert set(found(whole_page, query)) == set(wanted) != set(), query
+
+
+@pytest.mark.parametrize(
+    ("typed", "spelt"),
+    [
+        ("HER2+ breast cancer", "HER2-positive breast"),
+        ("EGFR mutant NSCLC", "EGFR-mutated non-small"),
+        ("neo-adjuvant oesophageal tumours", "neoadjuvant esophageal"),
+        ("dalteparin vs. warfarin", "warfarin dalteparin"),
+        ("RCHOP vs CHOP", "R-CHOP"),
+        ("1st line myeloma overall survival", '"first-line" myeloma OS'),
+        ("carboplatin/paclitaxel", "paclitaxel carboplatin"),
+    ],
+)
+def test_two_ways_to_type_a_search_agree(whole_page, typed, spelt):
+    assert set(found(whole_page, typed)) == set(found(whole_page, spelt)) != set()
+
+
+def test_the_estimate_faces_as_the_abstract_does(whole_page, whole_corrected):
+    go(whole_page, update_of(whole_corrected, "TAnDEM")["id"])
+    expect(whole_page.locator("#story dl").first).to_contain_text(
+        "HR 0.63 (0.47 to 0.84) for Anastrozole and Trastuzumab against"
+    )
+    expect(whole_page.locator("#story mark")).to_contain_text("hazard ratio = 0.63")
+    go(whole_page, "browse")
+
+
+def test_an_outranked_row_links_to_the_result_that_won(visit, build_rows):
+    lesser = row(endpoint="PFS", endpoint_type="Secondary", efficacy="Longer PFS")
+    page = visit(build_rows(row(comparator="Other"), row(), lesser), "#browse?q=PFS")
+    page.click("#left-out >> text=S1 on OS")
+    expect(page.locator(".answer")).to_contain_text("Betanib")
 
 
 def test_source_text_stays_text_on_the_page_in_the_address_and_in_the_csv(visit, build_rows):

@@ -7,6 +7,7 @@ import polars as pl
 
 from ..base.manifest import Counts
 from ..release.match import Alignment
+from ..rules.model import RuleSet
 
 
 @dataclass(frozen=True)
@@ -20,5 +21,6 @@ class Contents:
     documents: pl.DataFrame
     rejects: pl.DataFrame
     counts: Counts
+    rule_set: RuleSet
     date: datetime.date  # of the HemOnc tables
     alignment: Alignment | None

@@ -11,23 +11,6 @@ from ..prompts.templating import Templates
 from .contents import Contents
 from .report_data import data_elements
 
-# The files of templates/report that make one script. Each may run those before it as it loads.
-SCRIPTS = (
-    "dom",
-    "data",
-    "address",
-    "search",
-    "filters",
-    "sources",
-    "lists",
-    "csv",
-    "cutoff",
-    "overview",
-    "evidence",
-    "erratum",
-    "story",
-    "page",
-)
 _DATA = Markup("<!-- data -->")
 
 
@@ -42,7 +25,7 @@ def write_report(
         "report/report.html.j2",
         manifest=manifest,
         figures=manifest["statistics"],
-        script=Markup("\n".join(templates.source(f"report/{name}.js") for name in SCRIPTS)),
+        script=lambda name: Markup(templates.source(f"report/{name}.js")),
         data=_DATA,
     )
     # The data is most of the page, and goes to the file without becoming a Python string.

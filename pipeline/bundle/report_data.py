@@ -1,20 +1,25 @@
 """The data inside report.html. The page's script parses each part when it first needs it."""
 
+import base64
 import io
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 import polars as pl
+from isal import isal_zlib
 
 from ..base.manifest import Manifest
-from ..facts import PMID_LIST
+from ..facts import PAIR, PMID_LIST, with_pair
 from ..probes import PARTNER_STATEMENT, PROBES, STATEMENT
 from ..prompts.wording import FIELDS, by_endpoint, fill
 from ..release.recover import VARIANTS, recover_template
+from ..rules.phrases import rank_in
+from ..stages.canonicalize.endpoints import CONTENT, OUTRANKED
 from .contents import Contents
 
-CHUNK_DOCUMENTS = 512
+# The page unpacks only the chunks that hold the papers of the open update.
+CHUNK_DOCUMENTS = 128
 # A template is recovered from this many prompts, and then checked against all.
 PROMPTS_TRIED = 5
 _SOURCE = (
@@ -36,17 +41,25 @@ _SOURCE = (
 def data_elements(
     manifest: Manifest, contents: Contents, audit: Mapping[str, Any]
 ) -> Iterator[bytes]:
-    """Script elements of JSON. The tables `updates` and `prompts` agree row for row."""
+    """Script elements of JSON, then of packed abstracts. `updates` and `prompts` agree by row."""
     probes, prompts = _prompts(contents)
-    yield _element("build", msgspec.json.encode({**manifest, "outputs": None, "probes": probes}))
+    build = {
+        **manifest,
+        "outputs": None,
+        "probes": probes,
+        "own_rules": contents.rule_set.own,
+        "asks_by_biomarker": contents.rule_set.rules.switches.biomarker_in_condition,
+    }
+    yield _element("build", msgspec.json.encode(build))
     yield _element("audit", msgspec.json.encode(audit))
-    yield _table("updates", _coded(contents.updates.drop(prompts.columns, strict=False)))
-    yield _table("prompts", _coded(prompts))
-    yield _table("sources", _coded(_sources(contents)))
+    yield _element("updates", _coded(contents.updates.drop(prompts.columns, strict=False)))
+    yield _element("prompts", _coded(prompts))
+    yield _element("sources", _coded(_sources(contents)))
     cited = contents.updates.select(PMID_LIST.explode()).to_series().implode()
     documents = contents.documents.select("pmid", "doc").filter(pl.col("pmid").is_in(cited))
-    for chunk in documents.iter_slices(CHUNK_DOCUMENTS):
-        yield _table("documents", chunk)
+    for chunk in documents.sort("pmid").iter_slices(CHUNK_DOCUMENTS):
+        packed = base64.b64encode(isal_zlib.compress(_json(chunk)))
+        yield b'<script type="text/plain" data-from="%d">%b</script>\n' % (chunk["pmid"][0], packed)
 
 
 def _prompts(contents: Contents) -> tuple[list[dict[str, Any]], pl.DataFrame]:
@@ -82,11 +95,40 @@ def _sources(contents: Contents) -> pl.DataFrame:
         contents.results.select(_SOURCE)
         .join(readings, "source_row", "left")
         .join(contents.rejects.select("source_row", "reason"), "source_row", "left")
+        .join(_outranked(contents), "source_row", "left")
         .sort("source_row")
     )
 
 
-def _coded(frame: pl.DataFrame) -> pl.DataFrame:
+def _outranked(contents: Contents) -> pl.DataFrame:
+    """Each outranked row, the update that won, and whether it is the best on another endpoint."""
+    rules, alike = contents.rule_set.rules, ("disease", "context", "biomarker", "regimen")
+    rows = with_pair(contents.comparisons)
+    won = (
+        contents.updates.select(outranked_by="id", source_row="source_rows")
+        .explode("source_row")
+        .join(rows.select("source_row", "study", *PAIR, *alike, "endpoint_key"), "source_row")
+    )
+    # Rows may be merged across contexts and diseases, so these need only be as alike as possible.
+    same = [pl.col(name).eq_missing(pl.col(f"{name}_right")) for name in alike]
+    other_endpoint = pl.col("endpoint_key") != pl.col("endpoint_key_right")
+    ranks = (rank_in("endpoint_type", rules.endpoint_types), rank_in("endpoint", rules.endpoints))
+    by_name = ["endpoint"] if rules.switches.one_update_per_pair else []
+    return (
+        rows.join(contents.rejects.filter(reason=OUTRANKED), "source_row", "semi")
+        .join(won, ["study", *PAIR])
+        .sort(*same, "outranked_by", "part", descending=True)
+        .unique("source_row", keep="first")
+        .sort(~other_endpoint, *ranks, *by_name, *CONTENT, nulls_last=True)
+        .select(
+            "source_row",
+            "outranked_by",
+            is_next=other_endpoint & pl.col("outranked_by").is_first_distinct(),
+        )
+    )
+
+
+def _coded(frame: pl.DataFrame) -> bytes:
     """One row. A column of text becomes its distinct `values`, and the `codes` that index them."""
 
     def coded(column: pl.Series) -> pl.Expr:
@@ -94,13 +136,13 @@ def _coded(frame: pl.DataFrame) -> pl.DataFrame:
         codes = column.cast(pl.Enum(values)).to_physical()
         return pl.struct(values=values.implode(), codes=codes.implode()).alias(column.name)
 
-    return pl.select(coded(c) if c.dtype == pl.String else c.implode() for c in frame)
+    return _json(pl.select(coded(c) if c.dtype == pl.String else c.implode() for c in frame))
 
 
-def _table(name: str, frame: pl.DataFrame) -> bytes:
+def _json(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     frame.write_json(buffer)
-    return _element(name, buffer.getvalue())
+    return buffer.getvalue()
 
 
 def _element(name: str, json: bytes) -> bytes:

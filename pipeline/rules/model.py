@@ -110,6 +110,7 @@ class RuleSet(Struct, frozen=True):
     extends: str | None = None
     sha256: str | None = None
     own_errata: tuple[Erratum, ...] = ()
+    own: dict[str, Any] = field(default_factory=dict)  # what the user's file says
 
     @property
     def manifest_entry(self) -> RulesEntry:
@@ -133,7 +134,8 @@ def load_rules(spec: str | Path) -> RuleSet:
     if isinstance(switches := own.get("switches"), dict) and switches.get("split_pooled_arms"):
         switches.setdefault("merge_pooled_arms", False)
     rules = convert(path, _merge(own, _built_in(base)), Rules)
-    return RuleSet(rules, path.stem, base, sha256(path), rules.errata[: len(own.get("errata", ()))])
+    own_errata = rules.errata[: len(own.get("errata", ()))]
+    return RuleSet(rules, path.stem, base, sha256(path), own_errata, own)
 
 
 @cache

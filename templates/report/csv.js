@@ -1,50 +1,25 @@
 // Saving every row that passes the filters as a CSV file.
 
-const UPDATE_COLUMNS = [
-  "id",
-  "study",
-  "date",
-  "group",
-  "condition",
-  "context",
-  "regimen",
-  "answer",
-  "comparator",
-  "endpoint",
-  "endpoint_type",
-  "pmids",
-  "conflicting_edit",
-  "source_rows",
-  "support",
-  "support_pmid",
-  "support_quote",
-  "erratum",
-  "findings",
-];
-
 function csvCell(value) {
   // An apostrophe keeps a spreadsheet from running a cell as a formula.
-  const text = String(value ?? "").replace(/^(?=\s*[=+@-]|[\t\r])/, "'");
+  const text = [value].flat().join(";").replace(/^(?=\s*[=+@-]|[\t\r])/, "'");
   return `"${text.replaceAll('"', '""')}"`;
 }
 
-function saveCsv(name, columns, rows) {
+function saveCsv(name, rows) {
+  const columns = Object.keys(rows[0]).filter((column) => !["index", "is_next"].includes(column));
   const lines = [columns, ...rows.map((row) => columns.map((column) => row[column]))];
   const text = lines.map((line) => `${line.map(csvCell).join(",")}\r\n`).join("");
   // Excel reads UTF-8 only after a byte order mark.
-  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  element("a", { href, download: name }).click();
+  download(name, `\ufeff${text}`);
 }
 
 byId("save-updates").onclick = () => {
   const rows = matching.updates.map((update) => ({
     ...update,
-    source_rows: update.source_rows.join(";"),
     findings: update.findings.map(({ check, detail }) => `${check.title}: ${detail}`).join("\n"),
   }));
-  saveCsv("medkit-updates.csv", UPDATE_COLUMNS, rows);
+  saveCsv("medkit-updates.csv", rows);
 };
 
-byId("save-left-out").onclick = () => {
-  saveCsv("medkit-left-out.csv", Object.keys(matching.leftOut[0]), matching.leftOut);
-};
+byId("save-left-out").onclick = () => saveCsv("medkit-left-out.csv", matching.leftOut);

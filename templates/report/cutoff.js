@@ -26,7 +26,7 @@ function cutoffSentence(cutoff) {
 function showCutoff(state) {
   const wanted = state.cutoff === NO_CUTOFF ? "" : state.cutoff ?? cutoffField.defaultValue;
   if (cutoffField.value !== wanted) cutoffField.value = wanted;
-  byId("remaining").replaceChildren(element("span", {}, cutoffSentence(cutoffField.value)));
+  show("remaining", cutoffSentence(cutoffField.value));
 }
 
 cutoffField.oninput = () => {

@@ -1,15 +1,12 @@
 // The build's tables, and what the page derives from them.
 
-// Computes a value when it is first asked for. The abstracts are never parsed on loading.
+// Computes a value when it is first asked for.
 function lazy(compute) {
   let value;
   return () => (value ??= compute());
 }
 
-function parse(name) {
-  const chunks = document.querySelectorAll(`script[data-table="${name}"]`);
-  return [...chunks].flatMap((chunk) => JSON.parse(chunk.textContent));
-}
+const parse = (name) => JSON.parse(document.querySelector(`[data-table="${name}"]`).textContent);
 
 // The rows of a table that is stored by column, with each text once.
 function parseTable(name) {
@@ -39,22 +36,25 @@ const SUPPORT = {
   "not found": "The numbers were not found in the abstracts",
   "no numbers": "HemOnc gives no numbers to look for",
 };
+const VERDICTS = {
+  sound: "The corrected rules give the same answer",
+  repeat: "The corrected rules give the same answer, but keep this result only once",
+  relabelled: "The corrected rules give another answer",
+  dropped: "The corrected rules leave it out",
+};
+const ERRATUM_EFFECTS = {
+  "label": "An erratum set the answer",
+  "other result dropped": "An erratum left out another result of the comparison",
+  "pooled": "An erratum named the members of an arm",
+};
 // These audit checks cast no doubt on an update's answer. Any other is shown as a warning.
 const MILD_CHECKS = [
-  "dominant_study",
-  "late_evidence",
-  "late_result",
-  "leaking_locality",
-  "list_names",
-  "overused_locality",
-  "several_contexts",
-  "shared_operational",
-  "title_only",
-  "unknown_polarity",
+  "dominant_study", "late_evidence", "late_result", "leaking_locality", "list_names",
+  "overused_locality", "several_contexts", "shared_operational", "title_only", "unknown_polarity",
 ];
 
-const [build] = parse("build");
-const [audit] = parse("audit");
+const build = parse("build");
+const audit = parse("audit");
 const updates = parseTable("updates");
 updates.forEach((update, index) => Object.assign(update, { index, findings: [] }));
 const updateById = indexBy(updates, "id");
@@ -69,26 +69,35 @@ for (const check of checks.values()) {
 }
 
 const prompts = lazy(() => parseTable("prompts"));
-const documentByPmid = lazy(() => indexBy(parse("documents"), "pmid"));
 const sources = parseTable("sources");
 const sourceByNumber = indexBy(sources, "source_row");
 const leftOutRows = sources.filter((row) => row.reason);
+const BY_ERRATUM = "erratum: ";
+const kindOfReason = ({ reason }) => (reason.startsWith(BY_ERRATUM) ? "an erratum" : reason);
+const ownErrata = build.own_rules.errata ?? [];
 
 const sourcesOf = (update) => update.source_rows.map((number) => sourceByNumber.get(number));
+const outrankedBy = (update) => leftOutRows.filter((row) => row.outranked_by === update.id);
 const opposite = (answer) => ({ superior: "inferior", inferior: "superior" })[answer] ?? answer;
 const endpointOf = (update) => update.endpoint ?? UNDETERMINED;
+const endpointName = (row) => (endpointOf(row) === UNDETERMINED ? "an unnamed endpoint" : row.endpoint);
 
-// The other updates that compare the same two treatments on the same endpoint, either way round.
+const sameArms = (one, other) => [one.regimen, one.comparator].sort().join("\n")
+  === [other.regimen, other.comparator].sort().join("\n");
+
+// The other updates that ask about the same treatments, either way round, for the same patients.
 function sameComparison(update) {
-  const arms = [update.regimen, update.comparator];
-  return updates.filter((other) => other.id !== update.id
-    && arms.includes(other.regimen)
-    && arms.includes(other.comparator)
-    && endpointOf(other) === endpointOf(update));
+  return updates.filter((other) => other !== update
+    && other.condition === update.condition
+    && other.context === update.context
+    && sameArms(other, update));
 }
 
+// The answer of an update or an erratum, for the regimen of `update`.
+const answerFor = (update, { regimen, answer }) => (regimen === update.regimen ? answer : opposite(answer));
+
 function conflictsOf(update) {
-  return sameComparison(update).filter((other) => other.condition === update.condition
-    && other.context === update.context
-    && other.answer !== (other.regimen === update.regimen ? update.answer : opposite(update.answer)));
+  return sameComparison(update).filter(
+    (other) => endpointOf(other) === endpointOf(update) && answerFor(update, other) !== update.answer,
+  );
 }

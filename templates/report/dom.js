@@ -19,6 +19,9 @@ const button = (text, onclick) => element("button", { type: "button", onclick },
 const option = (value, text = value) => element("option", { value }, text);
 const bullets = (items) => element("ul", {}, items.map((item) => element("li", {}, item)));
 
+const notice = (...children) => element("div", { className: "notice" }, children);
+const show = (id, ...children) => byId(id).replaceChildren(element("div", {}, children));
+
 function part(title, ...children) {
   return element("section", {}, element("h3", {}, title), children);
 }
@@ -30,6 +33,10 @@ function definitions(descriptions) {
     element("dt", {}, term),
     element("dd", {}, description),
   ]));
+}
+
+function download(name, text) {
+  element("a", { href: URL.createObjectURL(new Blob([text])), download: name }).click();
 }
 
 // Moves the keyboard's focus along with the view.

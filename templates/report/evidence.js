@@ -1,4 +1,12 @@
-// An update's papers, with the sentence that reports its result marked.
+// An update's papers, the sentence that reports its result, and its estimate.
+
+// The abstracts lie compressed in chunks, in the order of their PMIDs.
+async function documentOf(pmid) {
+  const chunk = [...document.querySelectorAll("[data-from]")].findLast((node) => node.dataset.from <= pmid);
+  const bytes = Uint8Array.from(atob(chunk.textContent), (character) => character.charCodeAt(0));
+  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return (await new Response(unpacked).json()).find((row) => row.pmid === pmid).doc;
+}
 
 function pubmedLink(pmid) {
   const href = `https://pubmed.ncbi.nlm.nih.gov/${pmid}/`;
@@ -13,21 +21,53 @@ function withMark(text, quote) {
 
 function paper(update, pmid) {
   const quote = pmid === update.support_pmid ? update.support_quote : null;
-  return element("p", { className: "paper" },
+  const node = element("p", { className: "paper" },
     pubmedLink(pmid),
     update.retracted_pmids?.includes(pmid) && [" ", bold("(retracted)")],
-    " ",
-    withMark(documentByPmid().get(pmid).doc, quote));
+    " ");
+  documentOf(pmid).then((text) => node.append(element("span", {}, withMark(text, quote))));
+  return node;
 }
 
 function evidencePart(update) {
   const pmids = update.pmids.split(";").map(Number);
   const supportingFirst = (one, other) => (other === update.support_pmid) - (one === update.support_pmid);
   return part("What the papers say",
-    update.support && paragraph(
-      `${SUPPORT[update.support]}.`,
-      update.support_quote
-        && ` The sentence is marked in PMID ${update.support_pmid}, of ${update.result_date}.`),
     pmids.sort(supportingFirst).map((pmid) => paper(update, pmid)),
     aside(`The latest of these papers is dated ${update.latest_evidence_date}.`));
+}
+
+function supportQuote(update) {
+  if (!update.support_quote) return aside(`No sentence to quote. ${SUPPORT[update.support]}.`);
+  return element("blockquote", { id: "quote" }, update.support_quote,
+    aside(pubmedLink(update.support_pmid), `, ${update.result_date}. ${SUPPORT[update.support]}.`));
+}
+
+const ROUNDING = 0.015;
+// A later report moves a ratio and its bounds a little, but they still show which way it faces.
+const NEAR = 0.5;
+
+// How far the numbers of a sentence are from having all of these.
+function misfit(numbers, sentence) {
+  const written = (sentence.match(/\d*[.·,]\d+/g) ?? []).map((text) => Number(text.replace(/[·,]/, ".")));
+  const gaps = numbers.map((number) => Math.min(1, ...written.map((other) => Math.abs(other - number))));
+  return gaps.reduce((sum, gap) => sum + gap);
+}
+
+// HemOnc gives a ratio for each arm, and a paper for only one. The paper's comes first.
+function estimateInWords(update) {
+  if (update.estimate === null) return null;
+  const bounds = update.estimate_low && update.estimate_high ? [update.estimate_low, update.estimate_high] : [];
+  const arms = [update.estimate_arm, update.estimate_arm === update.regimen ? update.comparator : update.regimen];
+  const inWords = ([ratio, low, high], [arm, other]) => `${update.statistic ?? "Estimate"} ${ratio}`
+    + `${high ? ` (${low} to ${high})` : ""} for ${arm} against ${other}`;
+  const given = [update.estimate, ...bounds];
+  if (!update.estimate || !update.statistic?.endsWith("R")) return inWords(given, arms);
+  const turned = [update.estimate, ...bounds.toReversed()].map((number) => (1 / number).toFixed(2));
+  const quote = update.support_quote ?? "";
+  const isTurned = misfit(turned, quote) < Math.min(misfit(given, quote), NEAR);
+  const [shown, other] = isTurned ? [turned, given] : [given, turned];
+  return [inWords(shown, isTurned ? arms.toReversed() : arms), aside(
+    `The other way round it is the reciprocal, ${other[0]}. `,
+    quote && misfit([shown[0]], quote) > ROUNDING && "HemOnc's estimate is not the one in the quoted sentence.")];
 }

@@ -6,6 +6,9 @@ const UPDATE_FILTERS = {
   since: (update, day) => update.date >= day,
   until: (update, day) => update.date <= day,
   support: (update, support) => update.support === support,
+  verdict: (update, verdict) => update.verdict === verdict,
+  errata: (update, kind) => update.erratum_effect
+    && (kind === "own" ? isOwn(update, update.erratum) : ["any", update.erratum_effect].includes(kind)),
   finding: (update, name) => update.findings.some(({ check }) => check.name === name),
   conflict: (update) => update.conflicting_edit,
 };
@@ -14,6 +17,12 @@ const FIRST_PAGES = { page: "", "rows-page": "" };
 const form = byId("filters");
 const controls = [...form.elements].filter((control) => control.name);
 const NO_FILTERS = Object.fromEntries(controls.map((control) => [control.name, ""]));
+
+// Whether the user's rule file has an erratum for this study, with this reason if there is one.
+function isOwn({ study }, reason) {
+  return ownErrata.some((erratum) => erratum.study.trim().toLowerCase() === study.toLowerCase()
+    && (!reason || reason.includes(erratum.reason.trim())));
+}
 
 function chosenIn(control) {
   return control.type === "checkbox" && !control.checked ? "" : control.value;
@@ -30,6 +39,7 @@ function showFilters(state) {
       control.append(option(value));
       control.value = value;
     }
+    if (value && byId("more").contains(control)) byId("more").open = true;
     // A row that was left out has no label, date or finding to filter on.
     control.disabled = Boolean(state.reason) && control.name in UPDATE_FILTERS;
   }
@@ -45,19 +55,30 @@ function matchingUpdates(filters) {
 }
 
 function matchingLeftOut(filters) {
-  if (filters.reason) return searchLeftOut(filters.q).filter((row) => row.reason === filters.reason);
-  return filters.q.trim() ? searchLeftOut(filters.q) : [];
+  const rows = searchLeftOut(filters.q);
+  if (filters.reason) return rows.filter((row) => kindOfReason(row) === filters.reason);
+  const byErratum = rows.filter((row) => row.reason.startsWith(BY_ERRATUM));
+  if (filters.errata === "any") return byErratum;
+  if (filters.errata === "own") return byErratum.filter((row) => isOwn(row, row.reason));
+  return filters.q.trim() ? rows : [];
 }
 
 const CHOICES = {
   group: tally(updates.map((update) => update.group)).map(([group]) => [group]),
   label: LABELS.map((label) => [label]),
-  support: Object.entries(SUPPORT).map(([name, meaning]) => [name, `${name}: ${meaning}`]),
+  support: Object.entries(SUPPORT),
+  verdict: tally(updates.map((update) => update.verdict)).map(([verdict]) => [verdict]),
+  errata: [
+    ["any", "All that errata changed"],
+    ...(ownErrata.length ? [["own", `What the rule file ${build.rules.name} changed`]] : []),
+    ...Object.entries(ERRATUM_EFFECTS),
+  ],
   finding: [...checks.values()].filter((check) => check.count).map(({ name, title }) => [name, title]),
-  reason: tally(leftOutRows.map((row) => row.reason)).map(([reason]) => [reason]),
+  reason: tally(leftOutRows.map(kindOfReason)).map(([reason]) => [reason]),
 };
 for (const [name, choices] of Object.entries(CHOICES)) {
   byId(name).append(...choices.map((choice) => option(...choice)));
+  byId(name).closest("label").hidden = !choices.length;
 }
 form.onsubmit = (event) => event.preventDefault();
 form.oninput = ({ target }) => {

@@ -17,11 +17,12 @@ function updateLine(update, filters) {
   const link = placeLink(update.id, update.study);
   link.dataset.update = update.id;
   const line = element("tr", {},
-    element("td", {}, link),
+    element("td", {}, link, correctionOf(update) && aside("in your review")),
     cell("date", update.date),
     cell("condition", update.condition, aside(update.context)),
     arm("regimen"),
-    cell("answer", update.answer, update.conflicting_edit && aside("in conflict")),
+    cell("answer", update.answer, update.conflicting_edit && aside("in conflict"),
+      update.verdict && update.verdict !== "sound" && [" ", verdictTag(update.verdict)]),
     arm("comparator"),
     cell("endpoint", update.endpoint));
   line.onclick = ({ target }) => {
@@ -30,6 +31,8 @@ function updateLine(update, filters) {
   const findings = update.findings
     .filter(({ check, serious }) => serious || check.name === filters.finding)
     .map(({ check, detail }) => element("div", {}, bold(`${check.title}: `), detail));
+  if (filters.errata) findings.push(element("div", {}, erratumInWords(update)));
+  if (filters.verdict && update.verdict_reason) findings.push(element("div", {}, verdictReason(update)));
   if (!findings.length) return [line];
   return [line, element("tr", { className: "finding" }, element("td", { colSpan: 7 }, findings))];
 }
@@ -73,7 +76,8 @@ function summaryOf(filters) {
     found ? `${count(found)} of ${counted(updates.length, "update")}. ` : "No update matches. ",
     reversed && "The first date is after the second. ",
     matching.leftOut.length > 0
-      && ["The search finds ", placeLink("left-out", `${rows} that the build left out`), ". "],
+      && ["See also ", placeLink("left-out", `${rows} that the build left out`), ". "],
+    filters.verdict in VERDICTS && `${VERDICTS[filters.verdict]}. `,
     check?.meaning,
     withoutUpdate?.length > 0 && bullets(
       withoutUpdate.map(({ study, detail }) => [studyLink(study), `: ${detail}`])),
@@ -88,5 +92,5 @@ function showLists(state) {
   byId("updates").tBodies[0].replaceChildren(...lines.flatMap((line) => updateLine(line, filters)));
   const rows = turnTo(byId("left-out"), matching.leftOut, state, "rows-page");
   byId("left-out").querySelector("ul").replaceWith(sourceList(rows));
-  byId("found").replaceChildren(element("span", {}, summaryOf(filters)));
+  show("found", summaryOf(filters));
 }

@@ -51,7 +51,7 @@ byId("funnel-charts").append(
     ["source rows", build.records.read],
     ...build.stages.slice(0, 3).map(({ stage, out }) => [`after ${stage}`, out]),
   ]),
-  barChart("Left out because", tally(leftOutRows.map((row) => row.reason)), (reason) => ({ reason })),
+  barChart("Left out because", tally(leftOutRows.map(kindOfReason)), (reason) => ({ reason })),
 );
 byId("charts").append(
   perPeriod(),

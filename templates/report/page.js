@@ -5,17 +5,19 @@ let openUpdate;
 
 function render() {
   const state = readAddress();
+  loadReview();
   showLists(state);
   showCutoff(state);
+  showReview();
   openUpdate = updateById.get(state.place);
   for (const section of document.querySelectorAll("main > section")) {
     section.hidden = Boolean(openUpdate);
   }
   byId("story").hidden = !openUpdate;
-  byId("story").replaceChildren(openUpdate ? story(openUpdate) : "");
+  show("story", openUpdate && story(openUpdate));
   document.title = openUpdate ? `${openUpdate.study} · ${PAGE_TITLE}` : PAGE_TITLE;
   if (state.place && !openUpdate && !byId(state.place)) {
-    byId("found").prepend(element("span", { className: "notice" },
+    byId("found").prepend(notice(
       `This build has no update with the id ${state.place}. The link may come from a build with `
       + "another input or other rules, so try searching for the study."));
   }
@@ -30,7 +32,8 @@ function arrive() {
   render();
   const section = byId(readAddress().place) ?? byId("browse");
   const links = left ? [...section.querySelectorAll(`a[href^="#${left.id}"]`)] : [];
-  const link = links.find((candidate) => !candidate.closest("details:not([open])"));
+  const link = links.find((candidate) => !candidate.closest("details:not([open])")) ?? links[0];
+  link?.closest("details")?.setAttribute("open", "");
   if (openUpdate) bringIntoView(byId("story"));
   else if (link) link.focus();
   else if (location.hash) bringIntoView(section);
@@ -48,6 +51,7 @@ document.addEventListener("click", (event) => {
   arrive();
 });
 addEventListener("hashchange", arrive);
+addEventListener("storage", render); // The review has changed in another tab.
 // On Back, a browser may put its own remembered values into the controls after the script has run.
 addEventListener("pageshow", () => showFilters(readAddress()));
 arrive();

@@ -1,43 +1,7 @@
 // Searching: every term must be in one of a row's fields, and the closest matches come first.
 
-// Words in lower case, with a space on both sides of each. "KEYNOTE-189" is "keynote 189" however
-// it is typed. "Non-small" is one word, so that small cell cancer is not found inside its opposite.
-function normalize(text) {
-  const words = text
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
-    .toLowerCase()
-    .replace(/\bnon[\s\p{Pd}]+(?=\p{L})/gu, "non")
-    .match(/\p{L}+|\p{N}+/gu);
-  return words ? ` ${words.join(" ")} ` : "";
-}
-
-// A phrase, or a term as short as the "I" of "ACT I", must be whole words. Other terms may be the
-// start of a word, and a long one may also lie inside a word, as FOLFOX does in mFOLFOX6.
-function patternOf(words, quoted) {
-  const term = words.trim();
-  if (quoted || term.length < 3) return new RegExp(words);
-  return new RegExp(/^\p{L}{4}/u.test(term) ? `(?<! non)${term}` : ` ${term}`);
-}
-
-function parseQuery(query) {
-  const text = query
-    .replace(/[“”„]/g, '"')
-    .replace(/\bpmid\W*(?=\d)|\S*pubmed\.ncbi\.nlm\.nih\.gov\//gi, " ");
-  const terms = [...text.matchAll(/"([^"]*)"|[^\s"]+/g)]
-    .map(([typed, phrase]) => ({ typed, quoted: phrase !== undefined, words: normalize(typed) }))
-    .filter((term) => term.words)
-    .map(({ typed, quoted, words }) => ({
-      words,
-      pattern: patternOf(words, quoted),
-      id: typed.toLowerCase().match(/^\W*(u[0-9a-f]{4,})\W*$/)?.[1],
-    }));
-  return { terms, whole: normalize(text) };
-}
-
-// Lower is closer. The first field is the study's name.
-function distance(fields, { terms, whole }) {
-  const text = fields.join("");
+// Lower is closer. The first field is the study's name, and the second its disease.
+function distance({ fields, text }, { terms, whole }) {
   return [
     fields[0] === whole,
     fields.includes(whole),
@@ -57,43 +21,35 @@ function searcher(rows, fieldsOf) {
     const normalized = (value) => known.get(value) ?? known.set(value, normalize(value)).get(value);
     return rows.map((row) => {
       const fields = fieldsOf(row).flat().map((value) => normalized(value ?? ""));
-      return { row, fields, text: fields.join("") };
+      return { row, fields, text: fields.join("|") };
     });
   });
   return (typed = "") => {
     if (!typed.trim()) return rows;
     const query = parseQuery(typed);
     if (!query.terms.length) return [];
+    const tests = query.terms.map((term) => {
+      const pattern = term.patterns.find((each) => entries().some(({ text }) => each.test(text)));
+      return ({ row, text }) => pattern?.test(text) || (term.id && row.id?.startsWith(term.id));
+    });
     return entries()
-      .filter(({ row, text }) => query.terms.every(
-        (term) => term.pattern.test(text) || (term.id && row.id?.startsWith(term.id)),
-      ))
-      .map(({ row, fields }) => ({ row, distance: distance(fields, query) }))
+      .filter((entry) => tests.every((test) => test(entry)))
+      .map((entry) => ({ row: entry.row, distance: distance(entry, query) }))
       .sort((one, other) => one.distance - other.distance)
       .map(({ row }) => row);
   };
 }
 
+// "Melanoma" is to find that disease, and not all the skin cancers of its group.
+const GROUPS_NAMED_AFTER_A_DISEASE = ["Melanoma", "Lung", "Head&Neck"];
+
 const searchUpdates = searcher(updates, (update) => [
-  update.study,
-  update.date,
-  update.condition,
-  update.context,
-  update.regimen,
-  update.regimen_members,
-  update.answer,
-  update.comparator,
-  update.comparator_members,
-  update.endpoint,
-  update.pmids.split(";"),
+  update.study, update.condition, update.biomarker, update.context,
+  GROUPS_NAMED_AFTER_A_DISEASE.includes(update.group) ? null : update.group,
+  update.regimen, update.regimen_members, update.comparator, update.comparator_members,
+  update.answer, update.endpoint, update.date.slice(0, 4), update.pmids.split(";"),
 ]);
 
 const searchLeftOut = searcher(leftOutRows, (row) => [
-  row.study,
-  row.disease,
-  row.context,
-  row.biomarker,
-  row.regimen,
-  row.comparator,
-  row.endpoint,
+  row.study, row.disease, row.biomarker, row.context, row.regimen, row.comparator, row.endpoint,
 ]);

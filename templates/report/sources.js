@@ -22,13 +22,15 @@ function sourceItem(row) {
   const setting = [row.disease, row.biomarker, row.context, endpoint].filter(Boolean);
   // HemOnc breaks its lines with this tag. Any other markup is shown as it is written.
   const outcome = row.efficacy?.replace(/<br\s*\/?>/gi, "\n");
+  const winner = updateById.get(row.outranked_by);
   return element("li", {},
     aside(`Row ${row.source_row} · `, row.study ? studyLink(row.study) : "(no study)",
       setting.map((value) => ` · ${value}`)),
     element("div", {}, armOf(row, "regimen"), " against ", armOf(row, "comparator")),
     outcome && element("blockquote", {}, outcome),
     row.answer && aside(`Read as “${row.answer}” ${READ_BY[row.rule] ?? `by ${row.rule}`}.`),
-    row.reason && element("div", { className: "reason" }, bold("Left out: "), row.reason));
+    row.reason && element("div", { className: "reason" }, bold("Left out: "), row.reason,
+      winner && [": ", placeLink(winner.id, `${winner.study} on ${endpointName(winner)}`)]));
 }
 
 const sourceList = (rows) => element("ul", { className: "sources" }, rows.map(sourceItem));

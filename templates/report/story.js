@@ -12,11 +12,6 @@ const NO_DIFFERENCE_KINDS = {
   "similar": "The results were similar",
   "trend": "A trend that missed significance",
 };
-const ERRATUM_BASES = {
-  numbers: "the source row's own numbers",
-  abstract: "the paper's abstract",
-  recall: "a model's recall",
-};
 
 function questionInWords(update) {
   const endpoint = endpointOf(update) === UNDETERMINED ? "" : ` on ${update.endpoint}`;
@@ -43,25 +38,40 @@ function findingNote({ check, detail, serious }) {
     bold(`${check.title}: `), detail, check.meaning && aside(check.meaning));
 }
 
-function estimateInWords(update) {
-  if (update.estimate === null) return null;
-  const bounded = update.estimate_low !== null && update.estimate_high !== null;
-  const interval = bounded ? ` (interval ${update.estimate_low} to ${update.estimate_high})` : "";
-  const arm = update.estimate_arm ? `, for ${update.estimate_arm}` : "";
-  return `${update.statistic ?? "Estimate"} ${update.estimate}${interval}${arm}`;
+const verdictTag = (verdict) => element("span", { className: `tag ${verdict}` }, verdict);
+
+// The reason may name another update by its id.
+function verdictReason(update) {
+  const pieces = update.verdict_reason.split(/\b(u[0-9a-f]+)\b/);
+  return ["Why: ", pieces.map((piece) => (updateById.has(piece) ? placeLink(piece, piece) : piece)), "."];
+}
+
+function verdictNote(update) {
+  const corrected = update.verdict === "relabelled" && { ...update, answer: update.corrected_answer };
+  return element("div", { className: "verdict" },
+    verdictTag(update.verdict), ` ${VERDICTS[update.verdict]}. `,
+    corrected && bold(answerInWords(corrected)),
+    aside(update.verdict_reason && verdictReason(update),
+      update.corrected_id && update.corrected_id !== update.id && ` Under those rules its id is ${update.corrected_id}.`));
+}
+
+function erratumInWords(update) {
+  const basis = BASES[update.erratum_basis];
+  return [
+    ERRATUM_EFFECTS[update.erratum_effect], update.erratum ? `: ${update.erratum}` : ".",
+    basis && aside(`It rests on ${basis}.`),
+  ];
 }
 
 function resultDefinitions(update) {
   const kind = NO_DIFFERENCE_KINDS[update.no_difference_kind] ?? update.no_difference_kind;
-  const basis = ERRATUM_BASES[update.erratum_basis];
   const endpoint = [update.endpoint, update.endpoint_type?.toLowerCase(), update.polarity];
   return definitions({
     "Endpoint": update.endpoint && endpoint.filter(Boolean).join(" · "),
     "Kind of result": kind && [kind, update.favoured_arm && `, in favour of ${update.favoured_arm}`],
     "HemOnc's hedge": HEDGES[update.hedge] ?? update.hedge,
     "Estimate": estimateInWords(update),
-    "Erratum": update.erratum
-      && [update.erratum, aside(basis ? `It rests on ${basis}.` : "The rule file names no basis for it.")],
+    "Erratum": update.erratum_effect && erratumInWords(update),
     "Earlier answer": update.earlier_answer && [
       answerInWords({ ...update, answer: update.earlier_answer }),
       aside("A later report of the trial revised this."),
@@ -130,22 +140,26 @@ function storyNavigation(update) {
   return element("nav", { ariaLabel: "Updates" },
     placeLink(from ?? "browse", `Back to the ${from ?? "list"}`), " ",
     neighbour(-1, "Previous update"), " ",
-    neighbour(1, "Next update"));
+    neighbour(1, "Next update"), " ",
+    placeLink("review", "Your review"));
 }
 
 function story(update) {
   return element("div", {},
     storyNavigation(update),
     element("h2", {}, update.study),
-    aside(`${update.date} · ${update.group} · `, element("a", { href: `#${update.id}` }, update.id)),
+    aside(`${update.date} · ${update.group} · `, element("a", { href: `#${update.id}` }, update.id),
+      " · ", button("Correct this", () => bringIntoView(byId("correction")))),
     element("p", { className: "question" }, questionInWords(update)),
     element("p", { className: "answer" }, answerInWords(update)),
+    supportQuote(update),
+    update.verdict && verdictNote(update),
     update.findings.filter((finding) => finding.serious).map(findingNote),
     resultDefinitions(update),
     update.findings.filter((finding) => !finding.serious).map(findingNote),
     element("div", { className: "grid" }, sourcesPart(update), evidencePart(update)),
+    correctionPart(update),
     relatedPart(update),
     probesPart(update),
-    erratumPart(update),
     storyNavigation(update));
 }
