@@ -21,8 +21,8 @@ from .release.recover import VARIANTS, recover_wording
 from .rules.model import RuleSet
 from .schema import PUBLISHED_PROBES
 from .sources.documents import EvidencePolicy
-from .sources.hemonc import Tables
-from .sources.snapshot import Snapshot
+from .sources.hemonc import Tables, find_files
+from .sources.snapshot import DATAVERSE_NAME, KNOWN, Snapshot, known_names
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,21 @@ class Recipe:
         if self.dataset_url:
             entries["dataset_url"] = self.dataset_url
         return entries
+
+
+def require_one_reading(snapshot: str | Path) -> None:
+    """Refuse the name of a snapshot if it is also that of a folder of other tables."""
+    is_name = snapshot in known_names() or DATAVERSE_NAME.fullmatch(str(snapshot))
+    if not (isinstance(snapshot, str) and is_name) or Path.cwd() == KNOWN.resolve():
+        return
+    try:
+        find_files(Path(snapshot))
+    except MedkitError:
+        return
+    raise MedkitError(
+        f"{snapshot} names both a snapshot and a folder of tables here. Write ./{snapshot} for the "
+        "folder, or rename the folder to get the snapshot."
+    )
 
 
 def default_rules(snapshot: Snapshot, target: Target | None) -> str:
