@@ -14,9 +14,10 @@ class DenseRetrieval:
         encoder: str = "sentence-transformers/all-MiniLM-L6-v2",
         top_k: int = 3,
         max_tokens: int = MAX_TOKENS,
+        closed: str = "generate",
     ) -> None:
         self.evidence = MeaningSearch(encoder, top_k)
-        self.model = open_model(model, base_url, max_tokens)
+        self.model = open_model(model, base_url, max_tokens, closed)
 
     def prepare(self, earlier: pl.DataFrame) -> None:
         self.evidence.add(earlier["evidence"])

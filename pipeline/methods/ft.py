@@ -6,7 +6,7 @@ from medkit_build.methods.models import MAX_TOKENS, open_trainable
 
 
 class LayerTuning:
-    """`layer` counts from 0. By default it is the middle one."""
+    """No weight moves further from its start than `max_change` times its matrix's typical weight."""
 
     def __init__(
         self,
@@ -15,16 +15,24 @@ class LayerTuning:
         layer: int | None = None,
         epochs: int = 25,
         lr: float = 5e-4,
+        max_change: float = 0.05,
         max_tokens: int = MAX_TOKENS,
+        closed: str = "generate",
     ) -> None:
-        self.model = open_trainable(model, base_url, max_tokens)
-        self.epochs, self.lr = epochs, lr
+        self.model = open_trainable(model, base_url, max_tokens, closed)
+        self.epochs, self.lr, self.max_change = epochs, lr, max_change
         self.model.network.requires_grad_(False)
-        self.model.feed_forward(layer).requires_grad_(True)
+        weights = self.model.feed_forward(layer).requires_grad_(True).parameters()
+        self.starts = {weight: weight.detach().float().clone() for weight in weights}
 
     def integrate(self, batch: pl.DataFrame) -> None:
         lessons = batch.select("closed question 1", "answer").rows()
-        self.model.train(lessons, self.epochs, self.lr)
+        self.model.train(lessons, self.epochs, self.lr, after_step=self.stay_near)
+
+    def stay_near(self) -> None:
+        for weight, start in self.starts.items():
+            reach = self.max_change * start.square().mean().sqrt()
+            weight.data.clamp_(start - reach, start + reach)
 
     def answer(self, prompts: list[str]) -> list[str | None]:
         return self.model.generate(prompts)

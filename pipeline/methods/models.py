@@ -3,13 +3,12 @@
 from typing import TYPE_CHECKING, Protocol
 
 from ..base.errors import MedkitError
+from . import MAX_TOKENS as MAX_TOKENS
 from .heavy import import_heavy
 from .served import ServedModel
 
 if TYPE_CHECKING:
     from .local import LocalModel
-
-MAX_TOKENS = 256
 
 
 class Model(Protocol):
@@ -17,16 +16,37 @@ class Model(Protocol):
         """The greedy reply to each prompt, or None where a server gave none."""
 
 
-def open_model(model: str, base_url: str | None = None, max_tokens: int = MAX_TOKENS) -> Model:
+class FrozenModel:
+    """A local model whose weights are out of reach, so that no prompt needs asking twice."""
+
+    def __init__(self, model: "LocalModel") -> None:
+        self._model, self.revision = model, model.revision
+        self._replies: dict[str, str | None] = {}
+
+    def generate(self, prompts: list[str]) -> list[str | None]:
+        new = [prompt for prompt in prompts if prompt not in self._replies]
+        self._replies.update(zip(new, self._model.generate(new), strict=True))
+        return [self._replies[prompt] for prompt in prompts]
+
+
+def open_model(
+    model: str, base_url: str | None = None, max_tokens: int = MAX_TOKENS, closed: str = "generate"
+) -> Model:
     if max_tokens < 1:
         raise MedkitError(f"--option max_tokens must be 1 or more, and not {max_tokens}.")
-    if base_url:
-        return ServedModel(base_url, model, max_tokens)
-    return open_trainable(model, max_tokens=max_tokens)
+    if not base_url:
+        return FrozenModel(open_trainable(model, None, max_tokens, closed))
+    if closed != "generate":
+        raise MedkitError("A server can only generate. Leave out --option closed, or --base-url.")
+    return ServedModel(base_url, model, max_tokens)
 
 
 def open_trainable(
-    model: str, base_url: str | None = None, max_tokens: int = MAX_TOKENS
+    model: str,
+    base_url: str | None = None,
+    max_tokens: int = MAX_TOKENS,
+    closed: str = "generate",
+    dtype: str | None = None,
 ) -> "LocalModel":
     """`model` is a name on the Hugging Face Hub, or a folder."""
     if base_url:
@@ -38,4 +58,4 @@ def open_trainable(
     import_heavy("transformers")
     from .local import LocalModel
 
-    return LocalModel(model, max_tokens)
+    return LocalModel(model, max_tokens, closed, dtype)
