@@ -27,7 +27,9 @@ def load(name: str, dtype: str | None) -> tuple[Any, Any]:
             apart = transformers.utils.cached_file(
                 name, "chat_template.json", _raise_exceptions_for_missing_entries=False
             )
-            tokenizer.chat_template = apart and json.loads(Path(apart).read_bytes())["chat_template"]
+            tokenizer.chat_template = (
+                apart and json.loads(Path(apart).read_bytes())["chat_template"]
+            )
         if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
             kind = transformers.AutoModelForImageTextToText
         elif config.is_encoder_decoder:

@@ -59,18 +59,35 @@ class WordSearch(Search):
 
 
 class MeaningSearch(Search):
-    """`encoder` is a sentence-transformers model. It reads only as much of a text as it can hold."""
+    """`encoder` is a sentence-transformers model. A text is as near as its nearest piece."""
 
     def __init__(self, encoder: str, top_k: int) -> None:
         super().__init__(top_k)
         self._encoder = import_heavy("sentence_transformers").SentenceTransformer(encoder)
         self._vectors: list[np.ndarray] = []
+        self._piece_counts: list[int] = []
 
     def _index(self, new: list[str]) -> None:
-        self._vectors.append(self._encoder.encode_document(new, normalize_embeddings=True))
+        by_text = [self._pieces(text) for text in new]
+        self._piece_counts += map(len, by_text)
+        pieces = [piece for some in by_text for piece in some]
+        self._vectors.append(self._encoder.encode_document(pieces, normalize_embeddings=True))
+
+    def _pieces(self, text: str) -> list[str]:
+        """Overlapping pieces, with room to spare for what the encoder puts around each."""
+        spans = self._encoder.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )["offset_mapping"]
+        size = self._encoder.max_seq_length * 7 // 8
+        if len(spans) <= size:
+            return [text]
+        firsts = [*range(0, len(spans) - size, size * 3 // 4), len(spans) - size]
+        return [text[spans[first][0] : spans[first + size - 1][1]] for first in firsts]
 
     def _best(self, queries: list[str]) -> list[list[int]]:
         asked = self._encoder.encode_query(queries, normalize_embeddings=True)
-        ranks = np.argsort(-asked @ np.concatenate(self._vectors).T, kind="stable")
+        firsts = np.cumsum([0, *self._piece_counts[:-1]])
+        nearness = np.maximum.reduceat(asked @ np.concatenate(self._vectors).T, firsts, axis=1)
+        ranks = np.argsort(-nearness, kind="stable")
         best: list[list[int]] = ranks[:, : self.top_k].tolist()
         return best

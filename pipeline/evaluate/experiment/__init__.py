@@ -10,4 +10,5 @@ METHODS = {
     "memory": "medkit_build.methods.memory:FactMemory",
     "ft": "medkit_build.methods.ft:LayerTuning",
     "lora": "medkit_build.methods.lora:LoraTraining",
+    "easyedit": "medkit_build.methods.easyedit:EasyEdit",
 }
