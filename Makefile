@@ -55,7 +55,7 @@ test-exports: $(VENV)-tools/.installed
 	$(VENV)-tools/bin/pytest -m tools tests/test_export_tools.py
 
 test-models: $(VENV)/.models
-	$(BIN)/pytest -m models tests/test_models.py
+	$(BIN)/pytest -m models tests/test_local_models.py tests/test_easyedit.py tests/test_models.py
 
 $(VENV)/.runtime: pyproject.toml
 	$(REQUIRE_PYTHON)

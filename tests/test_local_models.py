@@ -10,7 +10,7 @@ import pytest
 
 from medkit_build import MedkitError
 from medkit_build.evaluate.messages import Prompt
-from medkit_build.evaluate.scoring.matcher import match_label
+from medkit_build.evaluate.scoring.reasoning import without_reasoning
 from medkit_build.facts import LABELS
 from medkit_build.methods.ft import LayerTuning
 from medkit_build.methods.lora import LoraTraining
@@ -30,6 +30,7 @@ from tiny_models import (  # noqa: E402
 )
 
 DRUGS = ("A", "Cisplatin", "Docetaxel and prednisone", "R-CHOP, then rituximab for two years")
+MODES = ("generate", "likelihood")
 PROMPTS = [Prompt(QUESTION.format(drug), LABELS) for drug in DRUGS]
 
 
@@ -128,9 +129,6 @@ def test_likelihood_leaves_open_probes_to_generation_and_needs_a_local_model(lla
         open_model(llama, closed="likely")
 
 
-MODES = ("generate", "likelihood")
-
-
 def test_only_the_stop_tokens_of_a_checkpoint_are_inherited(llama):
     odd = {"repetition_penalty": 5.0, "no_repeat_ngram_size": 1, "do_sample": True}
     odd |= {"min_new_tokens": 9, "suppress_tokens": list(range(9, 300)), "eos_token_id": [2, 4]}
@@ -182,6 +180,8 @@ def test_a_lesson_has_the_tokens_of_the_templates_own_dialogue(checkpoint):
         ("<|begin_of_thought|>", "", "<|begin_of_thought|><|end_of_thought|>"),
         ("<muse>{# up to </muse> #}", "", "<muse></muse>"),
         ("</think>", "", "</think>"),
+        ("<think>\n\n</think>\n\n", "", "<think>\n\n</think>\n\n"),
+        ("<|channel>thought\n<channel|>", "", "<|channel>thought\n<channel|>"),
         ("", "<|channel|>final<|message|>", "<|channel|>final<|message|>"),
     ],
 )
@@ -192,6 +192,7 @@ def test_thinking_is_off_where_it_can_be(asking, answered, header):
     assert model.generate(PROMPTS[:1]) == ["superior"]
 
 
+@pytest.mark.parametrize("user_ends", ["<over>", "<|im_end|>", "<|end|>"])
 @pytest.mark.parametrize(
     ("asking", "said", "label"),
     [
@@ -202,11 +203,11 @@ def test_thinking_is_off_where_it_can_be(asking, answered, header):
         ("<|channel|>analysis<|message|>", "superior.<|channel|>final inferior<over>", "inferior"),
     ],
 )
-def test_reasoning_is_never_the_answer(asking, said, label):
-    model = with_template(template(asking), max_tokens=60)
+def test_reasoning_is_never_the_answer(asking, said, label, user_ends):
+    model = with_template(template(asking).replace("<over>", user_ends, 1), max_tokens=60)
     make_it_say(model, said + " x")
     [reply] = model.generate(PROMPTS[:1])
-    assert match_label(reply, cut_off=reply.cut_off) == label
+    assert without_reasoning(pl.Series([str(reply)]))[0] == label
     assert reply.cut_off == ("<over>" not in said)
 
 
@@ -307,7 +308,7 @@ def test_lora_does_not_rehearse_an_answer_that_was_revised(llama):
 
 @pytest.mark.parametrize("family", ["llama", "t5"])
 def test_lora_learns_plain_text(family):
-    learner = LoraTraining(make_checkpoint(Path("model"), family), teach="evidence", lr=1e-2)
+    learner = LoraTraining(make_checkpoint(Path("model"), family), teach="evidence", epochs=1)
     texts = ["A beat B.", "A long abstract. " * 60]
     before = learner.model.losses([(None, text) for text in texts]).detach()
     learner.integrate(pl.DataFrame({"evidence": texts}))

@@ -33,10 +33,12 @@ SIZES = TOKENS | {
     "num_attention_heads": 2,
     "max_position_embeddings": 512,
     "initializer_range": 0.2,
+    "tie_word_embeddings": False,
 }
 GATED = SIZES | {"intermediate_size": 64, "num_key_value_heads": 1, "head_dim": 16}
 VISION = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "head_dim": 16}
 VISION |= {"num_attention_heads": 1, "image_size": 28, "patch_size": 14}
+WITH_VISION = {"text_config": GATED, "vision_config": VISION, "tie_word_embeddings": False}
 LINEAR = {"layer_types": ["linear_attention", "full_attention"], "linear_key_head_dim": 8}
 LINEAR |= {"linear_value_head_dim": 8, "linear_num_key_heads": 2, "linear_num_value_heads": 2}
 T5 = {"d_model": 32, "d_ff": 64, "d_kv": 8, "num_layers": 2, "decoder_start_token_id": 0}
@@ -45,11 +47,11 @@ FAMILIES = {
     "llama": ("llama", GATED, template()),
     "gemma": ("gemma3_text", GATED | {"sliding_window": 16}, template()),
     "gemma with a long window": ("gemma2", GATED | {"sliding_window": 400}, template()),
-    "gemma with vision": ("gemma3", {"text_config": GATED, "vision_config": VISION}, template()),
+    "gemma with vision": ("gemma3", WITH_VISION, template()),
     "qwen": ("qwen3", GATED, template(start="")),
     "qwen with recurrent layers": ("qwen3_5_text", GATED | LINEAR, template(start="")),
     "mistral": ("mistral", GATED, BRACKETS),
-    "mistral 3": ("mistral3", {"text_config": GATED, "vision_config": VISION}, BRACKETS),
+    "mistral 3": ("mistral3", WITH_VISION, BRACKETS),
     "opt": ("opt", SIZES | {"ffn_dim": 64, "word_embed_proj_dim": 32, "init_std": 0.2}, None),
     "biogpt": ("biogpt", SIZES | {"intermediate_size": 64}, None),
     "gpt2": ("gpt2", SIZES, None),
@@ -94,6 +96,10 @@ def make_checkpoint(folder, family="llama", chat_template=None, **generation):
         kind = transformers.AutoModelForCausalLM
     torch.manual_seed(0)
     network = kind.from_config(config)
+    for name, weight in network.named_parameters():
+        # Gemma normalizes what a feed-forward part gives, which would leave it too weak to teach.
+        if "post_feedforward_layernorm" in name:
+            weight.data.fill_(4)
     network.generation_config.update(**generation)
     network.save_pretrained(folder)
     make_tokenizer(chat_template or usual_template, "mistral" in family).save_pretrained(folder)

@@ -8,10 +8,15 @@ from medkit_build.methods.search import WordSearch
 
 class Bm25Retrieval:
     def __init__(
-        self, model: str, base_url: str | None = None, top_k: int = 3, max_tokens: int = MAX_TOKENS
+        self,
+        model: str,
+        base_url: str | None = None,
+        top_k: int = 3,
+        max_tokens: int = MAX_TOKENS,
+        closed: str = "generate",
     ) -> None:
         self.evidence = WordSearch(top_k)
-        self.model = open_model(model, base_url, max_tokens)
+        self.model = open_model(model, base_url, max_tokens, closed)
 
     def prepare(self, earlier: pl.DataFrame) -> None:
         self.evidence.add(earlier["evidence"])

@@ -12,7 +12,6 @@ import torch
 from ..base.choices import require_choice
 from ..base.errors import MedkitError
 from ..evaluate.messages import Prompt, Reply
-from ..evaluate.scoring.matcher import match_label
 from ..facts import LABELS
 from . import MAX_TOKENS, networks
 from .reading import Reading, groups, read
@@ -21,10 +20,14 @@ from .turns import Turns
 LESSONS_IN_A_STEP = 8
 # Training on a batch ends once its lessons are learnt this well.
 LOW_LOSS = 0.01
-# A first sentence that is only a label, and then two words to show where the reply is heading.
-_LABEL_FIRST = re.compile(
-    rf"(?i)((?:[^.\n]*\banswer(?: to [\w ]+)?(?: is)?)?\W*({'|'.join(LABELS)})[^\w.\n]*[.\n])"
-    r"\W*\w+\W+\w+\W"
+# A first sentence that is only a label, and then two words that do not take it back.
+_LABEL = "|".join(LABELS)
+_SECOND_THOUGHT = (
+    f"{_LABEL}|no|not|or|but|however|actually|wait|hm+|oops|sorry|correction|let|second"
+)
+_ANSWERED = re.compile(
+    rf"(?i)(\W*(?:(?:the )?answer(?: is)?\W+)?(?:{_LABEL})[^\w.\n]*[.\n])"
+    rf"\W*(?:(?!(?:{_SECOND_THOUGHT})\b)\w+\W+){{2}}"
 )
 
 # A prompt and its reply, or no prompt and a text.
@@ -175,9 +178,8 @@ class LocalModel:
         text = self._turns.opening + self.tokenizer.decode(tokens[:-1] if stopped else tokens)
         if (end := self.turn_end.strip()) and end in text:
             return Reply(text.partition(end)[0])
-        lead = _LABEL_FIRST.match(text) if is_closed else None
-        if lead and match_label(text, cut_off=True) == lead[2].lower():
-            return Reply(lead[1])
+        if is_closed and (answered := _ANSWERED.match(text)):
+            return Reply(answered[1])
         return Reply(text, cut_off=not stopped)
 
     def _fit(self, prompt: Prompt) -> tuple[list[int], bool]:

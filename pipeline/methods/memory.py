@@ -16,9 +16,10 @@ class FactMemory:
         encoder: str | None = None,
         top_k: int = 1,
         max_tokens: int = MAX_TOKENS,
+        closed: str = "generate",
     ) -> None:
         self.facts = MeaningSearch(encoder, top_k) if encoder else WordSearch(top_k)
-        self.model = open_model(model, base_url, max_tokens)
+        self.model = open_model(model, base_url, max_tokens, closed)
 
     def integrate(self, batch: pl.DataFrame) -> None:
         self.facts.add(batch["ground truth"])

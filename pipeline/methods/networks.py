@@ -30,12 +30,12 @@ def load(name: str, dtype: str | None) -> tuple[Any, Any]:
             tokenizer.chat_template = (
                 apart and json.loads(Path(apart).read_bytes())["chat_template"]
             )
-        if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
-            kind = transformers.AutoModelForImageTextToText
-        elif config.is_encoder_decoder:
+        if config.is_encoder_decoder:
             kind = transformers.AutoModelForSeq2SeqLM
-        else:
+        elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
             kind = transformers.AutoModelForCausalLM
+        else:
+            kind = transformers.AutoModelForImageTextToText
         return kind.from_pretrained(name, dtype=dtype).to(device).eval(), tokenizer
     except (OSError, ValueError) as error:
         raise MedkitError(

@@ -21,11 +21,12 @@ class Oracle:
         base_url: str | None = None,
         show: str = "evidence",
         max_tokens: int = MAX_TOKENS,
+        closed: str = "generate",
     ) -> None:
         require_choice("--option show", show, SHOWN)
         self.column, self.search = SHOWN[show], WordSearch(top_k=1)
         self.texts: dict[str | None, str] = {}
-        self.model = open_model(model, base_url, max_tokens)
+        self.model = open_model(model, base_url, max_tokens, closed)
 
     def integrate(self, batch: pl.DataFrame) -> None:
         self.texts.update(batch.select("id", self.column).rows())

@@ -4,7 +4,7 @@ import copy
 import inspect
 import math
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -111,7 +111,8 @@ def read(
     """Readings of groups of the prompts, with the prompts' positions."""
     start, shared = Reading(network), 0
     if len(prompts) > 1 and max(map(len, prompts)) + longest_reply <= _reach(network):
-        shared = len(commonprefix([prompt[:-1] for prompt in prompts]))
+        columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+        shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
     if shared:
         start.add([prompts[0][:shared]])
         start.predictions()

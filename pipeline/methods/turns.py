@@ -4,15 +4,19 @@ import re
 from datetime import date
 from typing import Any
 
-from ..evaluate.scoring.reasoning import visible
+import polars as pl
+
+from ..evaluate.scoring.reasoning import without_reasoning
 
 # Templates ignore the names that they do not know.
-_SETTINGS = {
-    "enable_thinking": False,
-    "thinking": False,
-    "thinking_budget": 0,
-    "strftime_now": date(2025, 1, 1).strftime,
-}
+_NO_THINKING = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
+# A template takes no function as an argument, so a macro stands in for its clock.
+_STOPPED_CLOCK = "{{% macro strftime_now(format) %}}{{{{ format{} }}}}{{% endmacro %}}".format(
+    "".join(
+        f"|replace('%{code}', '{date(2025, 1, 1):%{code}}')" for code in "aAbBcdDeFHIjmMpSTxXyYzZ"
+    )
+    + "|replace('%-d', '1')|replace('%-m', '1')"
+)
 _QUESTION, _ANSWER, _NEXT = "QuestionMark", "AnswerMark", "FollowingMark"
 _LAST_TAG = re.compile(r"([<\[◁]\|?)([\w:|]+[>\]▷])(\s*)\Z")
 
@@ -57,7 +61,11 @@ class Turns:
         ]
         return str(
             self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=len(turns) % 2 == 1, **_SETTINGS
+                messages,
+                chat_template=_STOPPED_CLOCK + self._tokenizer.get_chat_template(),
+                tokenize=False,
+                add_generation_prompt=len(turns) % 2 == 1,
+                **_NO_THINKING,
             )
         )
 
@@ -76,9 +84,9 @@ class Turns:
             is_known = closing in self._tokenizer.get_chat_template() or (
                 closing in self._tokenizer.get_added_vocab()
             )
-            if is_known or visible(asked) is None:
+            if is_known or _is_reasoning(asked):
                 self._header = space + closing + space * 2
-        if visible(asked + self._header) is None:
+        if _is_reasoning(asked + self._header):
             self.opening = "<think>"
 
     def _read_end(self) -> None:
@@ -90,3 +98,10 @@ class Turns:
                 ends = [line[0].index(token) + len(token) for token in added if token in line[0]]
                 self.end = line[0][: min(ends, default=None)]
                 return
+
+
+def _is_reasoning(header: str) -> bool:
+    """Whether a header leaves reasoning open. Each of its tails is tried, since a reply is read
+    only up to the end of a turn, and the header starts with the end of the user's."""
+    tails = pl.Series([header[start:] for start in range(len(header))], dtype=pl.String)
+    return without_reasoning(tails).has_nulls()
