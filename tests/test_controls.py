@@ -59,7 +59,10 @@ def test_a_control_has_the_same_answer_and_nothing_of_it_was_given(sample, by):
         given = pl.concat([parrot.earlier, *parrot.batches[:step]])["id"]
         assert theirs["study"] not in {updates[each]["study"] for each in given}
         assert theirs["fold"] < 8 and theirs["latest_evidence_date"] < "2023"
-    assert controls()["control_id"].is_in(window).mean() > 0.7
+    assert (
+        controls()["control_id"].is_in(window).mean() > 0.5
+        and controls()["control_id"].is_unique().all()
+    )
     partners = {updates[updates[each]["locality_id"]]["study"] for each in window}
     prepared = [updates[each] for each in parrot.earlier["id"]]
     assert prepared and all(each["fold"] < 8 and each["study"] not in partners for each in prepared)

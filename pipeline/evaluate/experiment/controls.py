@@ -4,35 +4,52 @@ A control has the same answer as its update, and the method has been given nothi
 are asked. So a method that only comes to favour a label gains as much on the one as on the other.
 """
 
+import heapq
+from collections import defaultdict
+
 import polars as pl
 
 from ...facts import ARMS, draw
 from ..task.load import Task
 
-# Where the window has no control, it is one of this many latest earlier updates with that answer.
+# Of the earlier updates, only this many latest ones with each answer can be controls.
 LATEST_EARLIER = 100
 _NEVER = 2**62
 _PAIR = (pl.min_horizontal(ARMS), pl.max_horizontal(ARMS))
 
 
 def draw_controls(task: Task, taught: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """update_id and control_id, for those of the updates, each with its `step`, that can have one."""
-    first_steps = (
-        _ties(taught, *_PAIR)
-        .join(taught.select("id", "step"), "id")
-        .group_by("tie")
-        .agg(pl.col("step").min())
+    """update_id and control_id, for those of the updates, each with its `step`, that can have one.
+
+    The least used candidate is taken, since a shared control widens the interval. Among those, a
+    later update of the window goes before an earlier one, and then the lot decides.
+    """
+    earlier = task.earlier.group_by("answer").tail(LATEST_EARLIER)
+    rows = pl.concat([taught, earlier], how="diagonal").with_columns(
+        lot=draw(seed, "control", "id")
     )
-    drawn = []
-    for candidates in (taught, task.earlier.group_by("answer").tail(LATEST_EARLIER)):
-        given_at = (
-            _ties(candidates, *_PAIR)
-            .join(first_steps, "tie", "left")
-            .group_by("id")
-            .agg(given_at=pl.col("step").min().fill_null(_NEVER))
-        )
-        drawn.append(_draw(taught, candidates.select("id", "answer").join(given_at, "id"), seed))
-    return pl.concat(drawn).unique("update_id", keep="first", maintain_order=True)
+    candidates = (
+        _ties(rows, *_PAIR)
+        .join(rows.select("id", "answer", "lot", "step"), "id")
+        .with_columns(given_at=pl.col("step").min().over("tie").fill_null(_NEVER))
+        .group_by("id", "answer", "lot", is_earlier=pl.col("step").is_null())
+        .agg(pl.col("given_at").min())
+        .sort("given_at", "id")
+        .to_dicts()
+    )
+    # Going back in time, ever more candidates have not been given yet.
+    open_to: dict[str, list[tuple[int, bool, int, str]]] = defaultdict(list)
+    pairs = []
+    latest_first = rows.drop_nulls("step").sort("step", "lot", "id", descending=True)
+    for update, answer, step in latest_first.select("id", "answer", "step").rows():
+        while candidates and candidates[-1]["given_at"] > step:
+            new = candidates.pop()
+            heapq.heappush(open_to[new["answer"]], (0, new["is_earlier"], new["lot"], new["id"]))
+        if heap := open_to[answer]:
+            uses, is_earlier, lot, control = heap[0]
+            heapq.heapreplace(heap, (uses + 1, is_earlier, lot, control))
+            pairs.append((update, control))
+    return pl.DataFrame(pairs, {"update_id": pl.String, "control_id": pl.String}, orient="row")
 
 
 def safe_to_prepare(task: Task, controls: pl.DataFrame) -> pl.DataFrame:
@@ -51,26 +68,3 @@ def _ties(updates: pl.DataFrame, *comparison: str | pl.Expr) -> pl.DataFrame:
         pl.concat_str(comparison, separator="\x1f"),
     )
     return updates.select("id", tie=ties).explode("tie").drop_nulls()
-
-
-def _draw(taught: pl.DataFrame, candidates: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """With the last to be given first, the candidates that are open to a step are the first few."""
-    ranked = candidates.sort("given_at", "id", descending=True).with_columns(
-        rank=pl.int_range(pl.len()).over("answer")
-    )
-    counts = ranked.group_by("answer", "given_at").agg(open=pl.col("rank").max() + 1)
-    return (
-        taught.select("id", "answer", "step")
-        .join_asof(
-            counts.sort("given_at"),
-            left_on="step",
-            right_on="given_at",
-            by="answer",
-            strategy="forward",
-            allow_exact_matches=False,
-            check_sortedness=False,
-        )
-        .select("answer", update_id="id", rank=draw(seed, "control", "id") % pl.col("open"))
-        .join(ranked, ["answer", "rank"], maintain_order="left")
-        .select("update_id", control_id="id")
-    )

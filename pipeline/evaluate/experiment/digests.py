@@ -18,6 +18,7 @@ from typing import Any
 import polars as pl
 
 from ...base.errors import redact
+from .identity import MODEL_OPTIONS
 
 LARGEST_OBJECT_BYTES = 64 * 2**20
 _SECRET_NAME = re.compile(r"(?i)(key|secret|password|token|pin)$")
@@ -34,9 +35,10 @@ def recorded_options(options: Mapping[str, Any], built_in: bool) -> dict[str, An
     """Any text that a user's own method takes may be a secret, so it is stored as a digest."""
 
     def recorded(key: str, value: object) -> object:
-        plain = isinstance(value, int | float | None) and not _SECRET_NAME.search(key)
-        if plain or (built_in and isinstance(value, str)):
-            return redact(value) if isinstance(value, str) else value
+        if isinstance(value, str) and (built_in or key in MODEL_OPTIONS):
+            return redact(value)
+        if isinstance(value, int | float | None) and not _SECRET_NAME.search(key):
+            return value
         # A slow digest makes it costly to find a password by trying.
         digest = hashlib.pbkdf2_hmac("sha256", _written(value), key.encode(), 20_000)
         return f"digest:{digest[:8].hex()}"
