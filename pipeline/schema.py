@@ -108,6 +108,7 @@ UPDATES = (
     Column("pooled", "Whether the trial pooled several treatments in one arm", pl.Boolean),
     Column("erratum", "Why the source's own wording was overruled", optional=True),
     Column("latest_evidence_date", "Day of the latest paper in the evidence"),
+    Column("latest_paper_date", "Day of the study's latest paper, with or without a document"),
     Column("title_only", "Whether no paper in the evidence has an abstract's length", pl.Boolean),
     Column("retracted_pmids", "Papers in the evidence known to be retracted", pl.List(pl.Int64)),
     Column(
@@ -135,9 +136,9 @@ UPDATES = (
         "support",
         "How a cited abstract reports the result: ratio, figures, denied, not found or no numbers",
     ),
-    Column("support_pmid", "The earliest paper that reports its numbers", pl.Int64, optional=True),
+    Column("support_pmid", "The paper that is quoted", pl.Int64, optional=True),
     Column("support_quote", "That paper's sentence, verbatim", optional=True),
-    Column("result_date", "Day of that paper", optional=True),
+    Column("result_date", "Day of the first paper with numbers for its answer", optional=True),
     *VERDICT_COLUMNS,
     *(_prompt(probe.name, optional=True) for probe in PROBES if probe not in PUBLISHED_PROBES),
 )

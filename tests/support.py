@@ -32,6 +32,7 @@ RESULT = {
     **dict.fromkeys(("endpoint_class", "biomarker", "r_modifier", "c_modifier"), ""),
     **dict.fromkeys(("statistic", "estimate", "est.lb", "est.ub"), ""),
     **dict.fromkeys(("metric_version", "metric.num.this.arm", "metric.num.that.arm"), ""),
+    "metric.unit": "",
 }
 
 

@@ -158,8 +158,9 @@ def _verdict(update: Row) -> Iterator[str]:
 
 def _support(update: Row) -> Iterator[str]:
     if update["support_quote"]:
-        yield f"Support: {update['support']}, in PMID {update['support_pmid']} ({update['result_date']})"
+        yield f"Support: {update['support']}, in PMID {update['support_pmid']}"
         yield f"  {update['support_quote']}"
+        yield f"  This answer was first reported on {update['result_date']}."
     elif update["support"]:  # An older build did not look for it.
         yield f"Support: {update['support']}"
 

@@ -4,27 +4,43 @@ import polars as pl
 
 from ..rules.phrases import EDGE
 
-# The Lancet writes 0·37, and others write .37. The classes are ASCII, which is much faster.
-_POINTS = ("·", "∙", "⋅", "•")
-_POINT = f"[.{''.join(_POINTS)}]"
-_DECIMAL = rf"[0-9]*{_POINT}[0-9]+"
+# The classes are ASCII, which is much faster.
+_DECIMAL = r"[0-9]*\.[0-9]+"
 _NUMBER = rf"(?:{_DECIMAL}|[0-9]+)"
+_SPACE = r"[\s\u200b]"
+_UNIT = rf"%|{EDGE}(?:mo(?:nth)?|w(?:ee)?k|d(?:ay)?|y(?:ea)?r?)s?{EDGE}"
 _DASH = r"[-\u2010-\u2015\u2212~]"
-_P_VALUE = rf"{EDGE}[Pp](?:</[a-z]+>)?(?:[- ]value)?\s*(?:[=<>≤≥]|&[lg]t;)\s*{_NUMBER}"
+_P_VALUE = rf"{EDGE}[Pp](?:</[a-z]+>)?(?:[-\s]value)?\s*(?:[=<>≤≥]|&[lg]t;)\s*{_NUMBER}"
 _NAME_WITH_DIGITS = r"[A-Za-z]-?[0-9]+"
 
-# A full stop ends no sentence after one of these, nor before a bracket or a word in lower case.
-_ABBREVIATION = rf"{EDGE}(?:[Vv]s|v|e\.g|i\.e|al|approx|ca|cf|No|St|C\.I|H\.R)\.\s"
-_SENTENCE = rf"(?:{_ABBREVIATION}|[^.?\n]|[.?]\S|\.\s(?:[a-z]+[ ,;)]|[(\[]))+[.?]?"
+_CLOSERS = r")\]\"'\u2019\u201d"
+_STOP = rf"[.?!][{_CLOSERS}]*"
+_ASIDE = r"\((?:[^()]|\([^()]*\))*[^().?!]\)|\[[^\[\]]*[^\[\].?!]\]"
+_VERSUS = rf"(?:<i>)?{EDGE}(?:[Vv]\.?[Ss]|v)(?:</i>)?\.{_SPACE}"
+_NEVER_ENDS = r"[Ee]\.?g|i\.?e|[Aa]pprox|ca|cf|incl|Figs?|Suppl?|Dr|Prof|St"
+_MAY_END = r"(?:[A-Za-z]\.)+[A-Za-z]|mos?|mths?|wks?|yrs?|pts?|[Nn]os?|al|resp|max|min|[Rr]ef"
+# A sentence runs to the first stop that is in none of these. The first that fits is taken.
+_INSIDE = (
+    _ASIDE,
+    rf"{_VERSUS}|{EDGE}(?:{_NEVER_ENDS})\.{_SPACE}",
+    rf"{EDGE}(?:{_MAY_END})\.{_SPACE}+(?:{_VERSUS}|[a-z]+{EDGE}|[0-9=]|{_ASIDE})",
+    r"[^.?!]",
+    rf"{_STOP}[^.{_SPACE}{_CLOSERS}]",  # No space follows, as in 0.37.
+    # No sentence starts with a plain word in lower case, or with a statistic in brackets.
+    rf"{_STOP}{_SPACE}+(?:{_VERSUS}|[a-z]+[\s,;)]|[(\[](?:[^A-Z]|[A-Z][^a-z])[^()\[\]]*)",
+)
+_SENTENCE = rf"(?:{'|'.join(_INSIDE)})+(?:{_STOP})*"
 
 # No other number may stand between an estimate and its interval, but a P value or the level.
 _GAP = rf"(?:{_P_VALUE}|{_NAME_WITH_DIGITS}|[^0-9])"
-_LEVEL = rf"[89][0-9](?:{_POINT}[0-9]+)?\s*(?:%|per ?cent)?"
+_LEVEL = r"[89][0-9](?:\.[0-9]+)?\s*(?:%|per\s?cent)?"
 _INTERVAL = r"(?:C\.?r?[IiLl]|[Cc]onfidence|credible)"
-_NAMED_INTERVAL = rf"(?:{_LEVEL}[- ]?\s*(?:[a-z-]+ )?{_INTERVAL}|CI(?:\s*{_LEVEL})?)"
+_NAMED_INTERVAL = rf"(?:{_LEVEL}-?\s*(?:[a-z-]+\s+)?{_INTERVAL}|CI(?:\s*{_LEVEL})?)"
 _RANGE = rf"{_NUMBER}\s*(?:{_DASH}|to)\s*{_NUMBER}"
 _BOUNDS = rf"{_NUMBER}\s*(?:{_DASH}|to|and|[,;])\s*{_NUMBER}"
-_RATIO = rf"{_DECIMAL}{_GAP}+?(?:{_NAMED_INTERVAL}[^0-9]*?{_BOUNDS}|(?:{_LEVEL}[ ,:(\[]+)?{_RANGE})"
+_RATIO = (
+    rf"{_DECIMAL}{_GAP}+?(?:{_NAMED_INTERVAL}[^0-9]*?{_BOUNDS}|(?:{_LEVEL}[\s,:(\[]+)?{_RANGE})"
+)
 
 # Numbers that are no arm's median or rate.
 _OTHER_NUMBERS = "|".join(
@@ -72,36 +88,35 @@ _AFTERTHOUGHT = (
 )
 
 
+def with_full_stops(text: pl.Expr) -> pl.Expr:
+    """The text with 0.37 for 0·37 or 0,37. The comma in "0.25,0.54" stays."""
+    return text.str.replace_all("[·∙⋅•]", ".").str.replace_all(r"([^0-9.,][0-9]+),([0-9])", "$1.$2")
+
+
 def sentences(documents: pl.DataFrame) -> pl.DataFrame:
-    """A row for each sentence with a number: pmid, `sentence`, and `place`, which orders them."""
+    """A row for each `sentence` with a number. `plain` has ordinary spaces and decimal points."""
     sentence = pl.col("sentence")
+    spaced = sentence.str.replace_all(rf"{_SPACE}{{2,}}|[{_SPACE}--\x20]", " ")
     return (
         documents.select("pmid", sentence=pl.col("doc").str.extract_all(_SENTENCE))
         .explode("sentence")
         .filter(sentence.str.contains("[0-9]"))
-        .with_columns(sentence.str.strip_chars())
+        .with_columns(plain=with_full_stops(spaced))
         .with_row_index("place")
     )
 
 
-def with_full_stops(text: pl.Expr) -> pl.Expr:
-    """The text with every decimal point written as a full stop."""
-    return text.str.replace_many(dict.fromkeys(_POINTS, "."))
-
-
 def ratios(sentences: pl.DataFrame) -> pl.DataFrame:
-    """A row for each estimate with an interval. `written` is its text in the sentence."""
+    """A row for each estimate with an interval. `written` is its text in the plain sentence."""
     numbers = pl.col("numbers")
     return (
-        sentences.with_columns(written=pl.col("sentence").str.extract_all(_RATIO))
+        sentences.with_columns(written=pl.col("plain").str.extract_all(_RATIO))
         .explode("written")
-        .drop_nulls("written")
-        .with_columns(numbers=with_full_stops(pl.col("written")).str.extract_all(_NUMBER))
+        .with_columns(numbers=pl.col("written").str.extract_all(_NUMBER))
         .with_columns(
             numbers.list.get(position).cast(pl.Float64).alias(name)
             for name, position in {"ratio": 0, "low": -2, "high": -1}.items()
         )
-        .drop("numbers")
     )
 
 
@@ -110,7 +125,7 @@ def figures(sentences: pl.DataFrame) -> pl.DataFrame:
 
     `unit` is the first letter or the per cent sign that follows it.
     """
-    plain = with_full_stops(pl.col("sentence")).str.replace_all(_OTHER_NUMBERS, "")
+    plain = pl.col("plain").str.replace_all(_OTHER_NUMBERS, "")
     token = pl.col("token")
     return (
         sentences.select("place", token=plain.str.extract_all(rf"{_NUMBER}[^0-9.]*"))
@@ -119,9 +134,7 @@ def figures(sentences: pl.DataFrame) -> pl.DataFrame:
         .select(
             "place",
             written=token.str.extract(_NUMBER, 0),
-            unit=token.str.replace(" ?per ?cent", "%").str.extract(
-                rf"%|{EDGE}(?:mo(?:nth)?|w(?:ee)?k|d(?:ay)?|y(?:ea)?r?)s?{EDGE}", 0
-            ),
+            unit=token.str.replace(" ?per ?cent", "%").str.extract(_UNIT, 0),
         )
         .with_columns(pl.col("unit").str.head(1), figure=pl.col("written").cast(pl.Float64))
         .with_row_index("position")
@@ -133,8 +146,9 @@ def denials(finds: pl.DataFrame) -> pl.DataFrame:
 
     One sentence often reports two endpoints, so only the numbers' own clause counts.
     """
-    sentence, written = (with_full_stops(pl.col(name)) for name in ("sentence", "written"))
-    parts = sentence.str.splitn(written, 2).struct.rename_fields(["before", "after"])
+    parts = (
+        pl.col("plain").str.splitn(pl.col("written"), 2).struct.rename_fields(["before", "after"])
+    )
     before, after = (
         pl.col(part).str.to_lowercase().str.replace_all(_BRACKETS, "")
         for part in ("before", "after")
@@ -144,7 +158,7 @@ def denials(finds: pl.DataFrame) -> pl.DataFrame:
     last_verdict = lead.str.extract_all(f"{_DENIAL}|{_TURN}").list.last()
     rest = after.str.replace(r"^[^()]*[)\]]", "")
     return (
-        finds.filter(pl.col("sentence").str.contains(_NEGATION))
+        finds.filter(pl.col("plain").str.contains(_NEGATION))
         .with_columns(parts.struct.unnest())
         .filter(last_verdict.str.contains(_DENIAL) | rest.str.contains(_AFTERTHOUGHT))
         .select(finds.columns)

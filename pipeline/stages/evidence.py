@@ -13,6 +13,7 @@ EVIDENCE_COLUMNS = (
     "id",
     "pmids",
     "latest_evidence_date",
+    "latest_paper_date",
     "title_only",
     "retracted_pmids",
     *SUPPORT_COLUMNS,
@@ -50,7 +51,8 @@ def evidence(
         .group_by("study", "disease")
         .agg(why=pl.col("status").unique().sort().str.join(", "))
     )
-    for part in (found, absent):
+    latest = references.group_by("study", "disease").agg(latest_paper_date=pl.col("date").max())
+    for part in (found, absent, latest):
         updates = updates.join(part, ["study", "disease"], "left", maintain_order="left")
     updates = with_support(updates, comparisons, papers.filter(present), documents)
     sieve = Sieve()

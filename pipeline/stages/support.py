@@ -6,7 +6,6 @@ HemOnc copies its numbers from a paper, so they lead back to it. A false find is
 import polars as pl
 
 from ..facts import NO_DIFFERENCE
-from ..rules.phrases import first_that_holds
 from . import abstracts
 from .studies import STUDY
 
@@ -16,7 +15,7 @@ _RATIO = ("estimate", "estimate_low", "estimate_high")
 _FIGURES = ("regimen_figure", "comparator_figure")
 _HAS_RATIO = pl.all_horizontal(pl.col(_RATIO) > 0).fill_null(False)
 _HAS_FIGURES = pl.all_horizontal(pl.col(*_FIGURES, "unit").is_not_null())
-_FIND = ("id", "date", "pmid", "place", "sentence", "written")
+_FIND = ("id", "date", "pmid", "place", "sentence", "plain", "written", "own")
 
 # HemOnc has columns for two medians, but gives two rates only in its outcome text.
 _RATES = r": *([0-9.]+) *% vs?\.? ([0-9.]+)"
@@ -49,26 +48,33 @@ def with_support(
     """Add SUPPORT_COLUMNS. `papers` has the pmid and date of each paper that a study cites."""
     results = _results_with_numbers(updates, comparisons)
     sought = results.join(papers.select(*STUDY, "pmid", "date"), STUDY).drop(STUDY)
-    sentences = abstracts.sentences(documents.join(sought, "pmid", "semi").sort("pmid"))
+    # Finding sentences is the slow part, so it is kept for the papers that have the numbers.
+    documents = documents.join(sought, "pmid", "semi").sort("pmid")
+    whole = documents.select("pmid", plain=abstracts.with_full_stops(pl.col("doc")))
+    hits = pl.concat(find(sought, whole).select("pmid") for find in (_find_ratios, _with_digits))
+    sentences = abstracts.sentences(documents.join(hits, "pmid", "semi", maintain_order="left"))
 
-    by_ratio = _find_ratios(sought.filter(_HAS_RATIO), sentences)
+    by_ratio = _find_ratios(sought, sentences).select(*_FIND, support=pl.lit("ratio"))
     # Figures are the weaker sign, so they count only in a paper that is earlier than the ratio's.
     ratio_dates = by_ratio.group_by("id").agg(ratio_date=pl.col("date").min())
     earlier = sought.join(ratio_dates, "id", "left").remove(pl.col("date") >= pl.col("ratio_date"))
-    by_figures = _find_figures(earlier.filter(_HAS_FIGURES), sentences)
+    by_figures = _find_figures(earlier, sentences)
 
+    # The quote has the update's own estimate if any has, but an older one can date the answer.
     finds = (
-        pl.concat(
-            [
-                by_ratio.with_columns(support=pl.lit("ratio")),
-                by_figures.with_columns(support=pl.lit("figures")),
-            ]
-        )
-        .sort("id", "date", "place", "written")
+        pl.concat([by_ratio, by_figures])
+        .with_columns(result_date=pl.col("date").min().over("id"))
+        .sort("id", ~pl.col("own"), "date", "place", "written")
         .unique("id", keep="first")
     )
-    found = _with_denials(finds, updates).select(
-        "id", "support", support_pmid="pmid", support_quote="sentence", result_date="date"
+    wins = updates.filter(pl.col("answer") != NO_DIFFERENCE)
+    denied = abstracts.denials(finds.join(wins, "id", "semi"))["id"].implode()
+    found = finds.select(
+        "id",
+        "result_date",
+        support=pl.when(pl.col("id").is_in(denied)).then(pl.lit("denied")).otherwise("support"),
+        support_pmid="pmid",
+        support_quote=pl.col("sentence").str.strip_chars().str.strip_chars("\u200b"),
     )
     has_numbers = pl.col("id").is_in(results["id"].implode())
     unfound = pl.when(has_numbers).then(pl.lit("not found")).otherwise(pl.lit("no numbers"))
@@ -94,9 +100,10 @@ def _results_with_numbers(updates: pl.DataFrame, comparisons: pl.DataFrame) -> p
         .filter(_HAS_RATIO | _HAS_FIGURES)
     )
     return (
-        updates.select("id", *STUDY, "endpoint", source_row="source_rows")
+        updates.select("id", *STUDY, "endpoint", own="estimate", source_row="source_rows")
         .explode("source_row")
         .join(numbers, "source_row")
+        .with_columns(pl.col("own").eq_missing(pl.col("estimate")))
         .drop("source_row")
         .unique()
     )
@@ -118,28 +125,22 @@ def _find_ratios(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
         & reciprocal("estimate_low", high)
         & reciprocal("estimate_high", low)
     )
-    return (
-        sought.join(abstracts.ratios(sentences), "pmid").filter(as_written | mirrored).select(_FIND)
-    )
+    sought = sought.filter(_HAS_RATIO)
+    written = sought.join(abstracts.ratios(sentences.join(sought, "pmid", "semi")), "pmid")
+    return written.filter(as_written | mirrored)
+
+
+def _with_digits(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
+    """Reading a sentence's figures is slow, so this sees whether it has their digits at all."""
+    digits = (pl.col(name).cast(pl.String).str.strip_suffix(".0") for name in _FIGURES)
+    pairs = sought.filter(_HAS_FIGURES).join(sentences, "pmid")
+    return pairs.filter(pl.col("plain").str.contains(text, literal=True) for text in digits)
 
 
 def _find_figures(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame:
     """Two numbers match by chance far sooner than three, so their unit and endpoint must too."""
-    plain = abstracts.with_full_stops(pl.col("sentence"))
-    # Reading a sentence's figures is slow, so first see whether it has their digits at all.
-    has_digits = (
-        pl.col("plain").str.contains(
-            pl.col(name).cast(pl.String).str.strip_suffix(".0"), literal=True
-        )
-        for name in _FIGURES
-    )
-    candidates = (
-        sought.join(sentences.join(sought, "pmid", "semi").with_columns(plain=plain), "pmid")
-        .filter(*has_digits)
-        .remove(pl.col("sentence").str.contains(_PLANNED))
-        .filter(_names_endpoint(pl.col("sentence"), pl.col("endpoint")))
-    )
-    figures = abstracts.figures(sentences.join(candidates, "place", "semi", maintain_order="left"))
+    candidates = _with_digits(sought, sentences).remove(pl.col("plain").str.contains(_PLANNED))
+    figures = abstracts.figures(candidates.unique("place"))
     ours, theirs = (
         figures.select("place", pl.exclude("place").name.prefix(arm))
         for arm in ("regimen_", "comparator_")
@@ -155,10 +156,11 @@ def _find_figures(sought: pl.DataFrame, sentences: pl.DataFrame) -> pl.DataFrame
             pl.all_horizontal(units.is_null() | (units == pl.col("unit"))),
         )
         .with_columns(
-            written=pl.when(apart > 0).then("regimen_written").otherwise("comparator_written")
+            written=pl.when(apart > 0).then("regimen_written").otherwise("comparator_written"),
+            own=False,
         )
-        .filter(_names_endpoint(_up_to_next_clause(), pl.col("endpoint")))
-        .select(_FIND)
+        .filter(_names_endpoint(_up_to_next_clause()))
+        .select(*_FIND, support=pl.lit("figures"))
     )
 
 
@@ -168,19 +170,11 @@ def _up_to_next_clause() -> pl.Expr:
     return parts[0] + parts[1].str.replace(r", (?:and|but|whereas|while)\b.*", "")
 
 
-def _names_endpoint(sentence: pl.Expr, endpoint: pl.Expr) -> pl.Expr:
+def _names_endpoint(sentence: pl.Expr) -> pl.Expr:
+    endpoint = pl.col("endpoint")
     # "CR rate after C6" is named by "CR", and "OS50%" by "OS".
     name = endpoint.str.extract(r"[A-Z]{2,}", 0).fill_null(endpoint)
     return sentence.str.contains(name, literal=True) | pl.any_horizontal(
-        endpoint.str.contains(short) & sentence.str.contains(f"(?i){spelt_out}")
+        endpoint.str.contains(short) & sentence.str.to_lowercase().str.contains(spelt_out)
         for short, spelt_out in _SPELT_OUT.items()
-    )
-
-
-def _with_denials(finds: pl.DataFrame, updates: pl.DataFrame) -> pl.DataFrame:
-    wins = updates.filter(pl.col("answer") != NO_DIFFERENCE)
-    denied = finds.join(wins, "id", "semi").pipe(abstracts.denials)
-    is_denied = pl.col("id").is_in(denied["id"].implode())
-    return finds.with_columns(
-        support=first_that_holds([(is_denied, "denied")]).fill_null(pl.col("support"))
     )
