@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 from support import part, reasons, row, verdicts
 
@@ -115,3 +116,43 @@ def test_members_become_one_arm_whichever_way_their_rows_face(build_rows, caplog
     assert reasons(build) == {4: "compares a treatment with itself"}
     assert caplog.text.count("names the member") == 1
     assert '"Misspelt"' in caplog.text
+
+
+def test_recall_alone_sets_only_two_labels():
+    errata = load_rules("corrected").rules.errata
+    assert all(erratum.basis for erratum in errata)
+    recalled = {erratum.study for erratum in errata if erratum.answer and erratum.basis == "recall"}
+    assert recalled == {"ACT I", "Sorafenib-Flt3 AML-2015"}
+    assert not load_rules("paper").rules.errata
+
+
+def test_no_built_in_erratum_is_stale(whole_corrected):
+    studies = part(whole_corrected, "staging/results").select("source_row", "study")
+    dropped = part(whole_corrected, "rejects").join(studies, "source_row")
+    updates = part(whole_corrected, "updates")
+    for erratum in load_rules("corrected").rules.errata:
+        if erratum.drop:
+            said = dropped.filter(study=erratum.study)["reason"]
+        else:
+            said = updates.filter(study=erratum.study)[
+                "erratum" if erratum.answer else "erratum_effect"
+            ]
+        assert said.str.contains(
+            "pooled" if erratum.members else erratum.reason, literal=True
+        ).any(), erratum
+
+
+@pytest.mark.parametrize(
+    ("study", "answers"),
+    [
+        ("TAILORx", [("IDFS", False)]),
+        ("JACOB", [("OS", False)]),
+        ("KEYNOTE-177", [("PFS", True)]),
+        ("GIMEMA/DSIL APL0406", [("EFS", True)]),
+        ("KEYNOTE-240", []),
+        ("SECRAB", []),
+    ],
+)
+def test_what_errata_leave_of_a_real_trial(whole_corrected, study, answers):
+    updates = part(whole_corrected, "updates").filter(study=study)
+    assert updates.select("endpoint", pl.col("answer") != "no difference").rows() == answers

@@ -144,7 +144,7 @@ def late_result(audited: Audited) -> pl.DataFrame:
     """The update has the date of the study's first paper, but the first abstract with its numbers
     came over a year later, so the fact may not have been known on that date.
     """
-    reported = pl.format("but first reported on {}, in PMID {}", "result_date", "support_pmid")
+    reported = pl.format("but first reported on {}", "result_date")
     return _over_a_year_late(audited, "result_date", reported)
 
 
