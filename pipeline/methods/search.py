@@ -50,9 +50,12 @@ class Search(ABC):
 
 
 class WordSearch(Search):
+    def __init__(self, top_k: int) -> None:
+        super().__init__(top_k)
+        self._bm25 = Bm25()
+
     def _index(self, new: list[str]) -> None:
-        # A new text changes the weight of every word.
-        self._bm25 = Bm25(self.texts)
+        self._bm25.add(new)
 
     def _best(self, queries: list[str]) -> list[list[int]]:
         return [self._bm25.best(query, self.top_k) for query in queries]

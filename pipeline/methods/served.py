@@ -18,7 +18,6 @@ class ServedModel:
             replies[prompt] = self._chat.ask(prompt)
 
         in_parallel(ask, list(replies), CONCURRENCY)
-        refused = [prompt for prompt, reply in replies.items() if reply is None]
-        for reason in sorted({self._chat.refusals[prompt] for prompt in refused}):
-            log.warning("A prompt got no answer: %s", reason)
+        if reasons := self._chat.why_refused():
+            log.warning("Some prompts got no answer. %s", reasons)
         return [replies[prompt] for prompt in prompts]

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 
 from ...base import http
@@ -16,6 +17,7 @@ TIMEOUT_SECONDS = 600.0
 SIMPLEST_PROMPT = "Say OK."
 # After this many refusals and no answer, the request may be wrong, and not the prompts.
 MAX_OPENING_REFUSALS = 20
+NAMED_REASONS = 5
 # Statuses that speak of one prompt, and of the address, the model or the account.
 _OF_THE_PROMPT, _OF_THE_SETUP = (400, 413, 422), (401, 404, 405, 429)
 _NOT_TAKEN = re.compile(r"unsupported|deprecated|not support|not allowed|only (?:the default|1)")
@@ -44,19 +46,24 @@ class Chat:
         self._prompt_limit = PromptLimit()
         self._one_at_a_time, self._crowded = threading.Lock(), False
         self._has_answered = False
-        self.refusals: dict[str, str] = {}  # why each prompt got no answer
+        self._refusals: list[str] = []
 
     def ask(self, prompt: str) -> Reply | None:
         """None if this prompt gets no answer. Raises MedkitError if none would."""
         try:
             reply = self._ask(prompt)
         except PromptRefused as refusal:
-            self.refusals[prompt] = str(refusal)
-            if len(self.refusals) == MAX_OPENING_REFUSALS and not self._has_answered:
+            self._refusals.append(str(refusal))
+            if len(self._refusals) == MAX_OPENING_REFUSALS and not self._has_answered:
                 self._require_any_answer()
             return None
         self._has_answered = True
         return reply
+
+    def why_refused(self) -> str:
+        """The commonest reasons since the last call, in the server's own words."""
+        reasons, self._refusals = Counter(sorted(self._refusals)), []
+        return " ".join(reason for reason, _ in reasons.most_common(NAMED_REASONS))
 
     def _ask(self, prompt: str) -> Reply:
         try:

@@ -34,7 +34,8 @@ def best_by_bm25(task: Task, top_k: int) -> Context:
         .sort("first", "evidence")
     )
     texts = corpus["evidence"].to_list()
-    index = Bm25(texts)
+    index = Bm25()
+    index.add(texts)
     firsts, lasts = corpus["first"].to_numpy(), corpus["last"].to_numpy()
     days = task.everything.select("id", first, last).rows_by_key("id", unique=True)
     # The instructions that all prompts of a probe share would only blur the search.

@@ -22,7 +22,6 @@ from ..task.outputs import require_no_input
 from ..task.selection import Selection
 from .identity import Identity, differences, of_line
 
-NAMED_REASONS = 5
 Probe = Mapping[str, str]
 
 
@@ -52,7 +51,7 @@ def run_model(
     chat = Chat(base_url, model, max_tokens)
     identity = {"model": model, "context": context, "server": redact(server_of(base_url))}
     given: list[tuple[Line, Reply]] = []
-    refused: dict[str, str] = {}
+    refused: list[str] = []
 
     def prompt_for(probe: Probe) -> Prompt:
         return Prompt(probe["input"], evidence=find(probe))
@@ -60,7 +59,7 @@ def run_model(
     def ask(probe: Probe) -> None:
         prompt = prompt_for(probe)
         if (reply := chat.ask(prompt)) is None:
-            refused[probe["id"]] = chat.refusals[prompt]
+            refused.append(probe["id"])
             return
         line = Line.of(
             probe["id"], probe["digest"], prompt, reply, max_tokens=max_tokens, **identity
@@ -91,7 +90,11 @@ def run_model(
         if value or (name == "recall" and value is not None):
             figures[name] = value
     if refused:
-        raise MedkitError(_refusals_message(refused, out, figures.get("cut_off", 0)))
+        cut_off = f", {figures['cut_off']} of them cut off" if "cut_off" in figures else ""
+        raise MedkitError(
+            f"{len(refused)} probes got no answer, such as {min(refused)}. {chat.why_refused()} "
+            f"The other answers are in {out}{cut_off}. Run again to ask only these."
+        )
     return figures
 
 
@@ -135,20 +138,3 @@ def _require_same_run(
         else:
             continue
         raise MedkitError(f"{out} {problem}, so it was left alone. Choose another --out.")
-
-
-def _refusals_message(refused: Mapping[str, str], out: Path, cut_off: int) -> str:
-    reasons = (
-        pl.DataFrame({"id": list(refused), "reason": list(refused.values())})
-        .group_by("reason")
-        .agg(pl.col("id").min(), pl.len())
-        .sort("len", "id", descending=[True, False])
-    )
-    named = " ".join(
-        f"{probe}{f' and {count - 1} more' if count > 1 else ''}: {reason}"
-        for reason, probe, count in reasons.head(NAMED_REASONS).rows()
-    )
-    return (
-        f"{len(refused)} probes got no answer, such as {named} The other answers are in {out}"
-        f"{f', {cut_off} of them cut off' if cut_off else ''}. Run again to ask only these."
-    )

@@ -64,23 +64,19 @@ def judge(
     }
 
     def ask(prompt: str) -> None:
-        if (reply := chat.ask(prompt)) is None:
-            refusals.append(chat.refusals[prompt])
-            return
-        if reply.cut_off or reply.prompt_cut:  # A cut-off reply's last score may be a draft.
-            refusals.append(f"It lacked room for its prompt, or for {MAX_TOKENS} tokens of reply.")
-            return
-        verdicts[prompt] = _verdict(reply, _LABEL if closed[prompt] else _GRADE)
+        reply = chat.ask(prompt)
+        # The last score of a reply that was cut off may be a draft.
+        if reply is not None and not (reply.cut_off or reply.prompt_cut):
+            verdicts[prompt] = _verdict(reply, _LABEL if closed[prompt] else _GRADE)
         if verdicts[prompt]:
             save_entry(entries[prompt], verdicts[prompt])
 
-    refusals: list[str] = []
     with locked(folder):
         verdicts = {prompt: load_entry(entry, str) for prompt, entry in entries.items()}
         pending = [prompt for prompt, verdict in verdicts.items() if verdict is None]
         in_parallel(ask, pending, concurrency, f"Judging {len(pending):,} replies")
     if unjudged := sum(verdict is None for verdict in verdicts.values()):
-        why = min(refusals, default="Its replies did not follow the rubric.")
+        why = chat.why_refused() or f"It did not follow the rubric within {MAX_TOKENS} tokens."
         log.warning("The judge gave no verdict on %d replies. %s", unjudged, why)
     # The cache holds "none" as a refusal, but such a reply has only failed to give a label.
     return [UNCLEAR if verdicts[prompt] == REFUSAL else verdicts[prompt] for prompt in prompts]
