@@ -58,6 +58,12 @@ def test_a_folder_of_another_run_is_left_alone(run):
         run(Constant, out="run/controls")
 
 
+def test_a_run_that_got_no_reply_does_not_bar_the_corrected_command(served, nowhere):
+    with pytest.raises(MedkitError, match="Check the server"):
+        served("none", base_url=nowhere)
+    assert compare_experiments([served("none")])["runs"][0]["unanswered"] == 0
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "refused"),
     [

@@ -74,7 +74,8 @@ class Asker:
                 wanted = questions
             open_askings = [asking for asking in served if asking.stored is None]
             with pace.timing("asking", len(open_askings), f"Asking {title}"):
-                given.update(self._answer(wanted, step, number, title, given) if wanted else {})
+                for question, reply in self._answer(wanted, step, number, title).items():
+                    given.setdefault(question, reply)
                 self._store(open_askings, given)
         return [asking.id for asking in askings if asking.question not in given]
 
@@ -83,7 +84,7 @@ class Asker:
         calls = list(_calls(list(_askings(rows.filter(file=PRE)))))
         for number in sorted({0, len(calls) - 1}):
             questions, served = calls[number]
-            replies = self._answer(questions, 0, number, "the untouched model", {})
+            replies = self._answer(questions, 0, number, "the untouched model")
             for asking in served:
                 ours, theirs = replies.get(asking.question), at_hand.get(asking.digest)
                 if ours is not None and theirs is not None and ours != theirs:
@@ -91,13 +92,10 @@ class Asker:
         return None
 
     def _answer(
-        self,
-        questions: Sequence[Question],
-        step: int,
-        number: int,
-        title: str,
-        given: Mapping[Question, Reply],
+        self, questions: Sequence[Question], step: int, number: int, title: str
     ) -> dict[Question, Reply]:
+        if not questions:
+            return {}
         prompts = [Prompt(text, LABELS if closed else ()) for text, closed, _ in questions]
         for prompt, question in zip(prompts, questions, strict=True):
             prompt.about = question.about
@@ -114,11 +112,8 @@ class Asker:
             )
         if odd := [reply for reply in replies if not isinstance(reply, str | None)]:
             raise MedkitError(f"The method's `answer` must give text, not {type(odd[0]).__name__}.")
-        return {
-            question: Reply.of(reply)
-            for question, reply in zip(questions, replies, strict=True)
-            if reply is not None and question not in given
-        }
+        pairs = zip(questions, replies, strict=True)
+        return {question: Reply.of(reply) for question, reply in pairs if reply is not None}
 
     def _store(self, askings: Sequence[Asking], given: Mapping[Question, Reply]) -> None:
         model = self.record.of_model()
@@ -127,10 +122,8 @@ class Asker:
         for file, some in groupby(answered, lambda asking: asking.file):
             context = "none" if file in (PRE, CONTROL_PRE) else self.record.method
             lines = (
-                Line.of(
-                    a.id, a.digest, a.question.text, given[a.question], context=context, **origin
-                )
-                for a in some
+                Line.of(probe, digest, question.text, given[question], context=context, **origin)
+                for _, probe, digest, question, _ in some
             )
             append(self.folder / file, lines)
 

@@ -36,6 +36,14 @@ def read_record(folder: Path) -> Record:
     return record
 
 
+def resumed_record(folder: Path) -> Record | None:
+    """That of the run in a folder. One that got no reply does not bar a corrected command."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*"))):
+        return None
+    record = read_record(folder)
+    return record if any(folder.rglob("*.jsonl")) else None
+
+
 def write_record(folder: Path, record: Record) -> None:
     with replacing(folder / RECORD) as scratch:
         write_json(scratch, msgspec.to_builtins(record))

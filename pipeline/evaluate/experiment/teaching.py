@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import polars as pl
 
 from ...base.about import NAME, VERSION
@@ -23,7 +22,7 @@ from ..task.load import load_task
 from ..task.selection import Selection, as_recorded
 from .asking import Asker
 from .digests import rows_digest
-from .folder import RECORD, read_plan, read_record, read_replies, write_plan, write_record
+from .folder import RECORD, read_plan, read_replies, resumed_record, write_plan, write_record
 from .identity import Record, differences
 from .method import RESUME, Choice, Method, choose_method, failures, revisions
 from .plan import RETENTION, Lessons, make_plan
@@ -57,10 +56,9 @@ def run_experiment(
     The retention pool is asked after every `retention_every` batches, and for 0 never.
     """
     folder, selection = Path(out), selection or Selection()
+    settings = {"model": model, "base_url": base_url, "seed": seed}
     with seeded(seed, "import"):
-        choice = choose_method(
-            method, options, {"model": model, "base_url": base_url, "seed": seed}
-        )
+        choice = choose_method(method, options, settings)
     task = load_task(release, selection, probes, by)
     if task.probes.is_empty():
         raise MedkitError("No selected update has one of the probes that --probe names.")
@@ -88,22 +86,21 @@ def run_experiment(
         locality_left_out=int(plan.probes["left_out"].sum()),
     )
     with locked(folder.resolve()):
-        # A method that cannot start leaves no folder behind to refuse the corrected command.
-        learner, record = _start(folder, choice, record)
-        if begun := (folder / "askings.parquet").exists():
-            plan = read_plan(folder)
+        stored = resumed_record(folder)
+        learner = _start(choice, record, stored, folder)
+        plan = read_plan(folder) if stored else plan
         asker = Asker(learner, record, folder)
         steps = asker.by_step(plan, read_replies(folder, plan, resuming=True))
         reused = reusable_replies(Path(pre), asker, steps[0]) if pre and 0 in steps else {}
-        if not begun:
+        if not stored:
             write_record(folder, record)
             write_plan(folder, plan)
         for name in plan.askings["file"].unique():
             tidy(folder / name)
         unanswered = _follow(asker, lessons, steps, reused) if steps else []
         if not record.finished:
-            finished = msgspec.structs.replace(record, finished=True)
-            write_record(folder, finished)
+            record.finished = True
+            write_record(folder, record)
     if unanswered:
         raise MedkitError(
             f"{len(unanswered)} probes got no answer, such as {unanswered[0]}. The others "
@@ -113,14 +110,10 @@ def run_experiment(
     return folder
 
 
-def _start(folder: Path, choice: Choice, record: Record) -> tuple[Method, Record]:
-    """Make the method. A folder that holds anything but this very run is refused."""
-    is_new = not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*")))
-    stored = None if is_new else read_record(folder)
+def _start(choice: Choice, record: Record, stored: Record | None, folder: Path) -> Method:
+    """Make the method, and complete the record. A stored run must be this very one."""
     if stored and stored.source is None:
-        log.warning(
-            "%s is from version 1.1, which cannot show that the method is the same.", folder
-        )
+        log.warning("%s is from version 1.1, which did not record the method's code.", folder)
         stored.options = choice.recorded_defaults | stored.options
 
     def require_same_run() -> None:
@@ -141,7 +134,7 @@ def _start(folder: Path, choice: Choice, record: Record) -> tuple[Method, Record
     if stored and differences(stored.versions, record.versions):
         log.warning("%s was begun with other versions, so its replay may differ.", folder)
     record.finished = stored is not None and stored.finished
-    return learner, record
+    return learner
 
 
 def _follow(
