@@ -89,7 +89,7 @@ def growing(release, scratch):
     """Pairs of runs that show how time grows: with the input, and with an experiment's batches."""
     for times in (1, 10):
         apart("tile", "tile_full_size", scratch / f"tiled-{times}", times)
-    daily = [EVAL, "experiment", release, "--method", "majority", "--by", "daily", "--out", "out"]
+    daily = [EVAL, "experiment", release, "--method", "last-label", "--by", "daily", "--out", "out"]
     return {
         "tiled": build(scratch / "tiled-1", "out"),
         "tiled x10": build(scratch / "tiled-10", "out"),
