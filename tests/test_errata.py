@@ -156,3 +156,9 @@ def test_no_built_in_erratum_is_stale(whole_corrected):
 def test_what_errata_leave_of_a_real_trial(whole_corrected, study, answers):
     updates = part(whole_corrected, "updates").filter(study=study)
     assert updates.select("endpoint", pl.col("answer") != "no difference").rows() == answers
+
+
+def test_built_in_members_stay_apart_where_pooled_arms_do(build_rows):
+    rows = (row(study="TAILORx", regimen=name) for name in ("CMF", "FEC"))
+    Path("apart.toml").write_text('extends = "corrected"\nswitches.merge_pooled_arms = false')
+    assert part(build_rows(*rows, rules="apart.toml"), "updates").height == 2

@@ -18,50 +18,40 @@ _ALIASES = [f"{arm}_aliases" for arm in ARMS]
 
 def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> tuple[pl.DataFrame, list[str]]:
     """Write each arm whose `members` an erratum names as HemOnc writes a pooled one: "A|B"."""
+    rules, own = rule_set.rules, rule_set.own_errata
+    errata = rules.errata if rules.switches.merge_pooled_arms else own
     named = pl.DataFrame(
-        [(n, e.study, name) for n, e in enumerate(rule_set.rules.errata) for name in e.members],
+        [(n, e.study, name) for n, e in enumerate(errata) for name in e.members],
         {"entry": pl.Int64, "study": pl.String, "member": pl.String},
         orient="row",
     )
     cell = ("study", "name", "modifier")
+    study, name, modifier, member = (
+        pl.col(column).str.strip_chars().str.to_lowercase() for column in (*cell, "member")
+    )
     found = (
         pl.concat(rows.select("study", name=arm, modifier=f"{arm}_modifier") for arm in ARMS)
-        .join(named, left_on=_plain("study"), right_on=_plain("study"))
-        .filter(
-            (_plain("member") == _plain("name"))
-            | (_plain("member") == _plain(pl.format("{} ({})", "name", "modifier")))
-        )
+        .join(named, left_on=study, right_on=study)
+        .filter((member == name) | (member == pl.format("{} ({})", name, modifier)))
         .sort("entry", *cell)
         .unique(cell, keep="first", maintain_order=True)
     )
-    lists = found.select(
-        *cell,
-        names=pl.col("name").str.join("|").over("entry"),
-        modifiers=pl.col("modifier").fill_null("none").str.join("|").over("entry"),
-    )
+    joined = pl.col("name", "modifier").fill_null("none").str.join("|").over("entry")
+    lists = found.select(*cell, joined.name.suffix("s"), effect=pl.lit("pooled"))
     rows = rows.with_columns(erratum_effect=pl.lit(None, pl.String))
     for arm in ARMS:
-        own = ("study", arm, f"{arm}_modifier")
-        listed = rows.select(own).join(
-            lists, left_on=own, right_on=cell, how="left", nulls_equal=True, maintain_order="left"
+        key = {"study": "study", "name": arm, "modifier": f"{arm}_modifier"}
+        listed = rows.select(**key).join(
+            lists, cell, "left", nulls_equal=True, maintain_order="left"
         )
-        rows = rows.with_columns(
-            listed["names"].fill_null(rows[arm]).alias(arm),
-            listed["modifiers"].fill_null(rows[own[2]]).alias(own[2]),
-            erratum_effect=pl.when(listed["names"].is_not_null())
-            .then(pl.lit("pooled"))
-            .otherwise("erratum_effect"),
-        )
+        new = {arm: "names", key["modifier"]: "modifiers", "erratum_effect": "effect"}
+        rows = rows.with_columns(pl.coalesce(listed[new[old]], old).alias(old) for old in new)
     missing = named.join(found, ["entry", "member"], "anti", maintain_order="left")
     return rows, [
-        f'The erratum for {study} names the member "{member}", but no row has it as a whole arm.'
-        for entry, study, member in missing.rows()
-        if entry < len(rule_set.own_errata)
+        f'The erratum for {trial} names the member "{text}", but no row has it as a whole arm.'
+        for entry, trial, text in missing.rows()
+        if entry < len(own)
     ]
-
-
-def _plain(text: str | pl.Expr) -> pl.Expr:
-    return (pl.col(text) if isinstance(text, str) else text).str.strip_chars().str.to_lowercase()
 
 
 def apply_errata(
