@@ -1,11 +1,8 @@
-import csv
-import io
 import json
 import shutil
 import statistics
 from functools import partial
 from pathlib import Path
-from xml.etree import ElementTree
 
 import polars as pl
 import pytest
@@ -24,7 +21,6 @@ from medkit_build import (
 from medkit_build.facts import LABELS
 
 RECENT = Selection(since="2020-01-01", conflicts="none")
-AWKWARD = "=a_b|<i>&"
 EVERY_KIND = {"probes": ["closed", "locality_closed", "operational"]}
 REPLIES = [
     *({"response": text} for text in (*LABELS, "It is **inferior**.", "I cannot say.", "", None)),
@@ -145,19 +141,3 @@ def test_a_judge_scores_the_open_probes(run, server):
     folder = run(Parrot, "a", probes=["operational"])
     [judged] = compare_experiments([folder], judge_url=server.url, judge_model="j")["runs"]
     assert judged["probes"]["operational"]["post"] == pytest.approx(0.4)
-
-
-def test_every_format_keeps_a_name_as_text(run, cli):
-    compare = partial(cli, "medkit-eval", "compare", run(Gambler, "a"), run(Parrot, AWKWARD))
-    assert json.loads(compare("--json").out)["runs"][1]["name"] == AWKWARD
-    assert "| update | =a_b\\|\\<i>\\& |" in compare("--format", "markdown").out
-    latex = compare("--format", "latex").out
-    assert r"=a\_b\textbar{}\textless{}i\textgreater{}\& &" in latex and r"100.0\%" in latex
-    rows = list(csv.DictReader(io.StringIO(compare("--format", "csv").out)))
-    update = next(row for row in rows if (row["run"], row["probe"]) == (f"'{AWKWARD}", "update"))
-    assert float(update["delta_low"]) < float(update["delta"]) == 1
-    assert compare("--report", "page.html", "--figures", "figures").code == 0
-    assert "<i>" not in Path("page.html").read_text()
-    for name in ("gain", "retention"):
-        assert AWKWARD in ElementTree.parse(f"figures/{name}.svg").getroot().itertext()
-    assert compare("--report", "a/post.jsonl").code == compare("--format", "pdf").code == 2

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, needs_data
 
-from medkit_build.evaluate.scoring.reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, read_replies
+from medkit_build.evaluate.scoring.reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, with_labels
 from medkit_build.facts import LABELS
 
 ASKED = ("Best supportive care", "Panitumumab monotherapy", "PFS")
@@ -15,7 +15,7 @@ ASKED = ("Best supportive care", "Panitumumab monotherapy", "PFS")
 def read(replies, first="", second="", endpoint="", cut_off=False, probe="update"):
     asked = {"regimen": first, "comparator": second, "endpoint": endpoint, "probe": probe}
     rows = pl.DataFrame({"response": replies, "cut_off": cut_off, "target": "", **asked})
-    return read_replies(rows)["label"].to_list()
+    return with_labels(rows)["label"].to_list()
 
 
 def check(cases, *asked, **options):

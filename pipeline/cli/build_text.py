@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..base.manifest import Manifest, MatchEntry
-from ..evaluate.scoring.wording import percent
+from ..evaluate.scoring.cells import percent
 from .console import table
 
 Data = Mapping[str, Any]

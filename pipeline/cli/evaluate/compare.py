@@ -8,6 +8,7 @@ import typer
 import medkit_build as api
 
 from ...base.choices import require_choice
+from ...evaluate.comparison.tables import WIDE_FIGURES
 from ..console import JsonOption, one_of, show, show_json
 from .compare_text import FORMATS, comparison_text
 from .options import Concurrency, JudgeModel, JudgeUrl
@@ -24,6 +25,13 @@ def compare(
     format: Annotated[
         str, typer.Option(metavar=one_of(FORMATS), help="The table's form.")
     ] = "table",
+    wide: Annotated[
+        bool, typer.Option("--wide", help="Methods in rows and probes in columns, over seeds.")
+    ] = False,
+    cells: Annotated[
+        str | None,
+        typer.Option(metavar=one_of(WIDE_FIGURES), help="What --wide shows. [default: net]"),
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the figures.")
     ] = None,
@@ -37,6 +45,8 @@ def compare(
 ) -> None:
     """Set experiments side by side, on the same probes."""
     require_choice("--format", format, FORMATS)
+    figure = cells or ("net" if wide else None)
+    require_choice("--cells", figure or "net", WIDE_FIGURES)
     comparison = api.compare_experiments(
         folders,
         names=name or (),
@@ -46,4 +56,4 @@ def compare(
         report=report,
         figures=figures,
     )
-    show_json(comparison) if json else show(comparison_text(comparison, format))
+    show_json(comparison) if json else show(comparison_text(comparison, format, figure))

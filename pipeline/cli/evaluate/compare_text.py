@@ -1,13 +1,16 @@
 """A comparison as text for a terminal, a paper or a spreadsheet."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from ...evaluate.comparison.wording import Comparison, notes, result_rows, retention_rows, seed_rows
-from ...evaluate.scoring.wording import summaries_of
+from ...base.progress import log
+from ...evaluate.comparison import tables
+from ...evaluate.comparison.tables import Comparison, Rows
+from ...evaluate.scoring.cells import summaries_of
 from ..console import table
 
-Rows = Sequence[Mapping[str, str]]
+FORMATS = ("table", "markdown", "csv", "latex")
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -17,61 +20,83 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "±": r"$\pm$",
-    "[": "{[}",  # After a row's end, a bracket would be read as a length.
+    # After a row's end, these two would be read as part of it.
+    "[": "{[}",
+    "*": "{*}",
     **{character: f"\\{character}" for character in "&%$#_{}"},
 }
+# An underscore inside a word, and a bracket that no link follows, are text already.
+_MARKDOWN = re.compile(r"[\\|*`<&~$]|\](?=[(:])|(?<![^\W_])_|_(?![^\W_])")
 
 
-def _tables(comparison: Comparison) -> list[Rows]:
-    tables = (result_rows(comparison), retention_rows(comparison), seed_rows(comparison))
-    return [rows for rows in tables if rows]
+def comparison_text(comparison: Comparison, form: str, wide: str | None = None) -> str:
+    """`wide` is the figure of a table with methods in rows and probes in columns."""
+    if form == "csv":
+        for remark in _remarks(comparison):
+            log.warning("%s", remark)
+        return _csv(_wide_records(comparison, wide) if wide else _records(comparison))
+    parts, legend = [], []
+    if not wide:
+        parts = [tables.result_rows(comparison), tables.retention_rows(comparison)]
+        headings = {heading for rows in parts for row in rows for heading in row}
+        legend = [f"{name}: {text}." for name, text in tables.MEANINGS.items() if name in headings]
+        legend.append(tables.INTERVALS)
+    if wide or comparison["seeds"]:
+        parts.append(tables.wide_rows(comparison, wide or "net"))
+        name = tables.WIDE_FIGURES[wide or "net"]
+        legend.append(f"A method's row has its {name} in points, as mean ± sd over its seeds.")
+    draw, note = {
+        "table": (table, str),
+        "markdown": (_markdown, lambda text: f"- {_markdown_text(text)}"),
+        "latex": (_latex, lambda text: f"% {' '.join(text.split())}"),
+    }[form]
+    blocks = [draw(rows) for rows in parts if rows]
+    blocks += ["\n".join(map(note, lines)) for lines in (legend, _remarks(comparison))]
+    return "\n\n".join(filter(None, blocks))
 
 
-def _terminal(comparison: Comparison) -> str:
-    return "\n\n".join([*map(table, _tables(comparison)), "\n".join(notes(comparison))])
-
-
-def _markdown(comparison: Comparison) -> str:
-    def line(cells: Sequence[str]) -> str:
-        escaped = (re.sub(r"[\\|*`<&]|\](?=\()", r"\\\g<0>", " ".join(c.split())) for c in cells)
-        return f"| {' | '.join(escaped)} |"
-
-    def whole(rows: Rows) -> str:
-        heading = [line(list(rows[0])), "|---" * len(rows[0]) + "|"]
-        return "\n".join([*heading, *(line(list(row.values())) for row in rows)])
-
-    return "\n\n".join([*map(whole, _tables(comparison)), "\n".join(notes(comparison))])
-
-
-def _latex(comparison: Comparison) -> str:
-    def line(cells: Sequence[str]) -> str:
-        escaped = (" ".join(cell.split()).translate(str.maketrans(_LATEX)) for cell in cells)
-        return " & ".join(escaped) + r" \\"
-
-    def whole(rows: Rows) -> str:
-        return "\n".join(
-            [
-                rf"\begin{{tabular}}{{ll{'r' * (len(rows[0]) - 2)}}}",
-                r"\hline",
-                line(list(rows[0])),
-                r"\hline",
-                *(line(list(row.values())) for row in rows),
-                r"\hline",
-                r"\end{tabular}",
-            ]
+def _remarks(comparison: Comparison) -> Iterator[str]:
+    names = [run["name"] for run in comparison["runs"]]
+    for caution, numbers in tables.cautions(comparison, names[0]).items():
+        whose = (
+            "all runs" if 1 < len(numbers) == len(names) else ", ".join(names[n] for n in numbers)
         )
+        yield f"In {whose}: {caution}."
+    yield from tables.notes(comparison)
 
-    remarks = "\n".join(f"% {' '.join(note.split())}" for note in notes(comparison))
-    return "\n\n".join([*map(whole, _tables(comparison)), remarks])
+
+def _markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def _csv(comparison: Comparison) -> str:
-    """One row for each run and probe, with every figure as a fraction in a column of its own."""
-    import polars as pl
+def _markdown(rows: Rows) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(_markdown_text, cells))} |"
 
-    from ...base.spreadsheets import as_text
+    heading = [line(rows[0]), "|---" * len(rows[0]) + "|"]
+    return "\n".join([*heading, *(line(row.values()) for row in rows)])
 
-    rows = []
+
+def _latex(rows: Rows) -> str:
+    def line(cells: Iterable[str]) -> str:
+        escaped = (" ".join(cell.split()).translate(str.maketrans(_LATEX)) for cell in cells)
+        return " & ".join(escaped).replace("--", "-{}-") + r" \\"
+
+    return "\n".join(
+        [
+            rf"\begin{{tabular}}{{ll{'r' * (len(rows[0]) - 2)}}}",
+            r"\hline",
+            line(rows[0]),
+            r"\hline",
+            *(line(row.values()) for row in rows),
+            r"\hline",
+            r"\end{tabular}",
+        ]
+    )
+
+
+def _records(comparison: Comparison) -> Iterator[dict[str, Any]]:
+    """One for each run and probe, with every figure as a fraction in a column of its own."""
     for run in comparison["runs"]:
         for probe, summary in summaries_of(run).items():
             row = {"run": run["name"], "probe": probe, "method": run["method"], "seed": run["seed"]}
@@ -82,18 +107,21 @@ def _csv(comparison: Comparison) -> str:
                     row[f"{name}_low"], row[f"{name}_high"] = value or (None, None)
                 else:
                     row[key] = value
-            rows.append(row)
-    frame = pl.DataFrame(rows, infer_schema_length=None)
+            yield row
+
+
+def _wide_records(comparison: Comparison, figure: str) -> Iterator[dict[str, Any]]:
+    for row in tables.wide_figures(comparison, figure):
+        record = {"method": row["method"], "seeds": row["seeds"]}
+        for heading, spread in row["spreads"].items():
+            record |= {heading: spread["mean"], f"{heading} sd": spread["sd"]}
+        yield record
+
+
+def _csv(records: Iterable[dict[str, Any]]) -> str:
+    import polars as pl
+
+    from ...base.spreadsheets import as_text
+
+    frame = pl.DataFrame(list(records), infer_schema_length=None)
     return as_text(frame).write_csv(float_precision=4).rstrip("\n")
-
-
-FORMATS: dict[str, Callable[[Comparison], str]] = {
-    "table": _terminal,
-    "markdown": _markdown,
-    "csv": _csv,
-    "latex": _latex,
-}
-
-
-def comparison_text(comparison: Comparison, form: str) -> str:
-    return FORMATS[form](comparison)

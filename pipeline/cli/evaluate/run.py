@@ -8,7 +8,7 @@ import typer
 import medkit_build as api
 
 from ...evaluate.asking import CONTEXTS
-from ...evaluate.scoring.wording import percent
+from ...evaluate.scoring.cells import percent
 from ..console import ReleaseArgument, one_of, show
 from .options import Concurrency, Probes, with_selection
 

@@ -3,52 +3,59 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...evaluate.scoring.wording import RUBRIC_NOTE, percent, summaries_of, with_interval
+from ...evaluate.scoring.cells import (
+    RUBRIC_NOTE,
+    one_label_text,
+    percent,
+    summaries_of,
+    with_interval,
+    without_empty_columns,
+)
 from ..console import table
 
 NAMED_IDS = 5
 _COUNTS = {
+    "missing": "missing",
     "unclear": "unclear",
     "refused": "refusals",
     "cut off": "cut_off",
+    "prompt cut": "prompt_cut",
     "unscored": "unscored",
 }
 
 
 def score_lines(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
     sides = list(scores["files"])
-    overall = summaries_of(scores)
-    retrieved = any(row[f"{side}_recall"] is not None for row in overall.values() for side in sides)
-    yield table(_row(name, summary, sides, retrieved) for name, summary in overall.items())
+    rows = [_row(name, summary, sides) for name, summary in summaries_of(scores).items()]
+    yield table(without_empty_columns(rows))
     for key, parts in scores.items():
         if key.startswith("by_"):
-            yield ""
-            yield table(
-                {f"by {key.removeprefix('by_')}": value} | _row(name, summary, sides, retrieved)
+            rows = [
+                {key.replace("_", " ", 1): value} | _row(name, summary, sides)
                 for value, probes in parts.items()
                 for name, summary in probes.items()
-            )
+            ]
+            yield f"\n{table(without_empty_columns(rows))}"
     yield ""
     yield from _notes(scores, judged)
     for side, account in scores["files"].items():
         yield from _file_notes(side, account)
 
 
-def _row(
-    name: str, summary: Mapping[str, Any], sides: Sequence[str], retrieved: bool
-) -> dict[str, Any]:
-    row = {"probe": name, "n": summary["n"]} | {
-        side: with_interval(summary, side) for side in sides
+def _row(name: str, summary: Mapping[str, Any], sides: Sequence[str]) -> dict[str, Any]:
+    return {
+        "probe": name,
+        "n": summary["n"],
+        **{side: with_interval(summary, side, missing="unscored") for side in sides},
+        "delta": with_interval(summary, "delta", "+"),
+        "majority": percent(summary["baseline"]),
+        "guesser": percent(summary["guesser_baseline"]),
+        **{
+            heading: "/".join(str(summary[f"{side}_{count}"]) for side in sides)
+            for heading, count in _COUNTS.items()
+        },
+        "recall": "/".join(percent(summary[f"{side}_recall"]) for side in sides),
     }
-    if "pre" in sides:
-        row["delta"] = with_interval(summary, "delta", "+")
-    row["majority"] = percent(summary["baseline"])
-    row["guesser"] = percent(summary["guesser_baseline"])
-    for heading, count in _COUNTS.items():
-        row[heading] = "/".join(str(summary[f"{side}_{count}"]) for side in sides)
-    if retrieved:
-        row["recall"] = "/".join(percent(summary[f"{side}_recall"]) for side in sides)
-    return row
 
 
 def _notes(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
@@ -60,8 +67,12 @@ def _notes(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
             "The guesser is the best rule that knows no medicine; "
             f'on all closed probes it is "{scores["closed"]["guesser"]}".'
         )
+    if scores["one_label"]:
+        yield f"Nearly one label for everything: {one_label_text(scores)}."
+    if scores["not_asked"]:
+        yield f"Left out, since no file answers them: {', '.join(scores['not_asked'])}."
     if scores["unclear"] == "wrong":
-        yield "An unclear or refused reply to a closed probe is wrong. --items FILE shows each one."
+        yield "A missing, unclear or refused closed reply is wrong. --items FILE shows each one."
     else:
         yield "Unclear replies are left out, which flatters a model that gives many."
     if judged:

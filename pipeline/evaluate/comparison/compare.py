@@ -12,11 +12,11 @@ from ...base.errors import MedkitError, file_errors
 from ...probes import PROBE
 from ..experiment.identity import differences
 from ..experiment.plan import CONTROL_POST, CONTROL_PRE, FINAL, POST, PRE, RETENTION_FOLDER
+from ..scoring.cells import summaries_of
 from ..scoring.intervals import difference_interval, mean_interval, net_interval
 from ..scoring.judge import make_judge
 from ..scoring.marks import one_label
 from ..scoring.summaries import all_closed_right, side_by_side, summaries
-from ..scoring.wording import summaries_of
 from ..task import PROBE_CHOICES
 from ..task.load import OWN_CLOSED
 from .runs import Run, read_runs
@@ -130,6 +130,8 @@ def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
             "final": end.get("post"),
             "final_n": end.get("n", 0),
             "final_ci": end.get("post_ci"),
+            "final_delta": end.get("delta"),
+            "final_delta_ci": end.get("delta_ci"),
             "versus_first": paired.get("delta"),
             "versus_first_ci": paired.get("delta_ci"),
             "left_out": left_out.get(name, 0),

@@ -1,61 +1,117 @@
 """A comparison as one offline page, and its figures as SVG files."""
 
 import base64
+import math
+import textwrap
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 from ...base.errors import MedkitError
 from ...base.files import replacing
+from ...probes import PROBE
 from ...prompts.templating import Templates
-from .wording import notes, result_rows, retention_rows, seed_rows
+from ..scoring.cells import summaries_of
+from . import tables
+from .names import telling_names
 
-# Okabe and Ito's colours, which people with a colour deficiency can tell apart.
-COLOURS = ("#555555", "#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7")
-DASHES = ("none", "7 4", "2 3")
+# Dark enough for a white letter. The letter tells the runs apart, and the colour only helps.
+COLOURS = ("#0072b2", "#b84a00", "#007a59", "#a3478a", "#5b4bb5", "#8a6500", "#b3264a", "#4a5761")
 
 
-def write_page(path: Path, comparison: Mapping[str, Any]) -> None:
+def write_page(path: Path, comparison: tables.Comparison) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise MedkitError(f"--report takes a name that ends in .html, and not {path}.")
-    figures = {
-        name: {"svg": svg, "base64": base64.b64encode(svg.encode()).decode()}
-        for name, svg in _figures(comparison).items()
-    }
+    view = _view(comparison)
     page = Templates().render(
         "compare/page.html.j2",
+        **view,
         comparison=comparison,
-        figures=figures,
-        results=result_rows(comparison),
-        seeds=seed_rows(comparison),
-        kept=retention_rows(comparison),
-        notes=list(notes(comparison)),
+        downloads={name: base64.b64encode(svg).decode() for name, svg in _figures(view).items()},
+        results=tables.result_rows(comparison),
+        seeds=tables.wide_rows(comparison, "net") if comparison["seeds"] else [],
+        notes=[tables.INTERVALS, *tables.notes(comparison)],
+        cautions=tables.cautions(comparison, "A"),
+        meanings=tables.MEANINGS,
+        probes=PROBE,
     )
     with replacing(path) as scratch:
         scratch.write_bytes(page.encode())
 
 
-def write_figures(folder: Path, comparison: Mapping[str, Any]) -> None:
-    for name, svg in _figures(comparison).items():
+def write_figures(folder: Path, comparison: tables.Comparison) -> None:
+    for name, svg in _figures(_view(comparison)).items():
         with replacing(folder / f"{name}.svg") as scratch:
-            scratch.write_bytes(f"{svg}\n".encode())
+            scratch.write_bytes(svg)
 
 
-def _figures(comparison: Mapping[str, Any]) -> dict[str, str]:
+def _figures(view: Mapping[str, Any]) -> dict[str, bytes]:
     """The figures that have something to show."""
-    runs = [
-        {
-            **run,
-            "name": "".join(letter if letter.isprintable() else " " for letter in run["name"]),
-            "colour": COLOURS[number % len(COLOURS)],
-            "dashes": DASHES[number // len(COLOURS) % len(DASHES)],
-        }
-        for number, run in enumerate(comparison["runs"])
-    ]
-    scored = [name for name, summary in runs[0]["probes"].items() if summary["delta"] is not None]
-    templates, figures = Templates(), {}
-    if scored:
-        figures["gain"] = templates.render("compare/gain.svg.j2", runs=runs, probes=scored)
-    if any(run["retention"] for run in runs):
-        figures["retention"] = templates.render("compare/retention.svg.j2", runs=runs)
-    return figures
+    has_data = {"gain": view["columns"], "retention": view["days"]}
+    return {
+        name: Templates().render(f"compare/{name}.svg.j2", **view).encode()
+        for name in has_data
+        if has_data[name]
+    }
+
+
+def _view(comparison: tables.Comparison) -> dict[str, Any]:
+    """The runs, best first, each with its mark, its short name and what is drawn of it."""
+    columns = {
+        heading: (probe, key)
+        for heading, (probe, key) in tables.wide_columns(comparison, "net").items()
+        if probe != "all four right"
+    }
+    lead = next((heading for heading in columns if heading.startswith("all closed")), None)
+    columns = dict(sorted(columns.items(), key=lambda column: column[0] != lead))
+    names = telling_names([run["name"] for run in comparison["runs"]])
+    runs = []
+    for number, (run, name) in enumerate(zip(comparison["runs"], names, strict=True)):
+        name = "".join(letter if letter.isprintable() else " " for letter in name)
+        summaries = summaries_of(run)
+        runs.append(
+            {
+                **run,
+                "number": number,
+                "short": name,
+                "lines": textwrap.wrap(name, 28, max_lines=3, placeholder="…"),
+                "mark": f"{ascii_uppercase[number % 26]}{number // 26 or ''}",
+                "colour": COLOURS[number % len(COLOURS)],
+                "gains": {
+                    heading: _estimate(summaries[probe], key)
+                    for heading, (probe, key) in columns.items()
+                },
+                "forgotten": _estimate(run["closed"], "final_delta", sign=-1),
+                "days": [date.fromisoformat(str(point["date"])) for point in run["retention"]],
+            }
+        )
+    gains = [gain for run in runs for gain in run["gains"].values() if gain]
+    days = sorted({day for run in runs for day in run["days"]})
+    return {
+        "runs": runs,
+        "ranked": sorted(
+            runs, key=lambda run: -(run["gains"].get(lead) or {"mean": -math.inf})["mean"]
+        ),
+        "columns": columns,
+        "lead": lead,
+        "scale": _scale(gains),
+        "forgotten_scale": _scale([run["forgotten"] for run in runs if run["forgotten"]]),
+        "days": days,
+    }
+
+
+def _estimate(summary: Mapping[str, Any] | None, key: str, sign: int = 1) -> dict[str, Any] | None:
+    """In points."""
+    if not summary or summary[key] is None:
+        return None
+    interval = sorted(sign * 100 * bound for bound in summary[f"{key}_ci"] or ())
+    excludes_zero = bool(interval) and math.prod(interval) > 0
+    return {"mean": sign * 100 * summary[key], "interval": interval, "excludes_zero": excludes_zero}
+
+
+def _scale(estimates: list[dict[str, Any]]) -> tuple[int, int]:
+    """Round ends that hold zero and every interval."""
+    values = [0, 1, *(value for each in estimates for value in (each["mean"], *each["interval"]))]
+    return 10 * math.floor(min(values) / 10), 10 * math.ceil(max(values) / 10)

@@ -10,7 +10,7 @@ from ...facts import LABELS, PMID_LIST
 from ...probes import PROBE
 from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, Task
 from . import UNCLEAR_CHOICES
-from .reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, read_replies
+from .reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, with_labels
 
 TOP_GRADE, NEUTRAL_GRADE, LOWEST_GRADE = 5, 3, 1
 MISSING = "missing"
@@ -66,7 +66,7 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
         missing=pl.col("response").is_null(),
         judged=False,
     )
-    rows = read_replies(rows).with_columns(
+    rows = with_labels(rows).with_columns(
         label=pl.when("missing").then(pl.lit(MISSING)).otherwise(_LABEL)
     )
     if judge:

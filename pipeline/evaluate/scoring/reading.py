@@ -29,7 +29,7 @@ _RESULT = (
 )
 
 
-def read_replies(rows: pl.DataFrame) -> pl.DataFrame:
+def with_labels(rows: pl.DataFrame) -> pl.DataFrame:
     """Add answer_text and label to rows of `as_asked` that have a response and cut_off.
 
     The label is null for an open reply that awaits a grade. It is "not superior", for one, where a
