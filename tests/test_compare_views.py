@@ -110,7 +110,10 @@ def test_every_format_keeps_a_name_as_text(runs, cli, wide):
         assert AWKWARD in ElementTree.parse(f"figures/{name}.svg").getroot().itertext()
 
 
-def test_wrong_options_are_refused(runs, cli):
+def test_wrong_options_are_refused(runs, cli, sample):
+    release = shutil.copytree(sample.folder, Path("release"))
+    refused = cli("medkit-eval", "compare", runs[0], "--report", release / "report.html")
+    assert refused.code == 2 and "would overwrite" in refused.err
     for options in (["--report", "post.jsonl"], ["--format", "pdf"], ["--cells", "gain"]):
         assert cli("medkit-eval", "compare", runs[0], *options).code == 2
 

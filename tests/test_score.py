@@ -229,7 +229,7 @@ def test_a_collapsed_model_scores_as_one(sample, probes, cli):
     printed = cli(
         "medkit-eval", "score", sample.folder, "--post", file, "--where", just(*some).where
     ).out
-    assert "12.0%" in printed and " 22 " in printed
+    assert "12.0%" in printed and " 22\n" in printed
 
 
 def test_a_second_post_is_refused(sample, cli):

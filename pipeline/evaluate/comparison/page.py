@@ -14,6 +14,7 @@ from ...base.files import replacing
 from ...probes import PROBE
 from ...prompts.templating import Templates
 from ..scoring.cells import summaries_of
+from ..task.outputs import require_no_input
 from . import tables
 from .names import telling_names
 
@@ -22,6 +23,7 @@ COLOURS = ("#0072b2", "#b84a00", "#007a59", "#a3478a", "#5b4bb5", "#8a6500", "#b
 
 
 def write_page(path: Path, comparison: tables.Comparison) -> None:
+    require_no_input("--report", path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise MedkitError(f"--report takes a name that ends in .html, and not {path}.")
     view = _view(comparison)
