@@ -63,9 +63,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     staging.wait()  # A failed check stops the build before any download.
     documents = complete_documents(documents, recipe.snapshot, recipe.policy)
     staging.store("documents", documents.drop("doc"), {})
-    updates = ledger.record(
-        "evidence", evidence(updates, comparisons, tables.references, documents), EVIDENCE_COLUMNS
-    )
+    updates = ledger.record("evidence", evidence(updates, comparisons, documents), EVIDENCE_COLUMNS)
 
     alignment = align(updates, recipe.target) if recipe.target else None
     given_partners = alignment.partners() if alignment else None

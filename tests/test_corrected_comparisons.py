@@ -52,7 +52,7 @@ SWITCHED = {
         row(efficacy="Did not meet primary endpoint of OS"),
         row(metric_version="2", **MIRROR),
     ],
-    "reject_reversed_wording": [row(**ratio("1.5", "1.2", "1.9"), **figures("10", "15"))],
+    "reject_reversed_wording": [row(**ratio("1.5", "1.0", "1.9"), **figures("10", "15"))],
     "biomarker_in_condition": [row(biomarker="BRAF-mutated")],
     "modifiers_in_names": [row(comparator="Alphamab", r_modifier="weekly", c_modifier="q3wk")],
     "merge_pooled_arms": POOLED,
@@ -100,7 +100,8 @@ def test_wording_against_both_ratio_and_figures_is_rejected_with_its_mirror_rows
 def test_a_biomarker_leads_the_bracket_and_stays_out_of_the_disease(updates_of):
     stages = [("S1", "Melanoma", "Metastatic OR Advanced"), ("S1", "Melanoma", "Metastatic")]
     mirror = row(efficacy="Shorter OS", **MIRROR)
-    updates = updates_of(row(biomarker="BRAF-mutated"), mirror, stages=stages)
+    rows = (row(biomarker="BRAF-mutated"), mirror)
+    updates = updates_of(*(r | {"context": "Non-curative therapy"} for r in rows), stages=stages)
     assert updates.select("disease", "condition").rows() == [
         ("Melanoma", "Melanoma (BRAF-mutated, Advanced, Metastatic)")
     ]

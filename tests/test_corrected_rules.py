@@ -113,7 +113,7 @@ def test_the_endpoint_column_helps_a_bare_claim():
 
 def test_an_undetermined_endpoint_has_no_polarity(build_rows):
     build = build_rows(
-        row(efficacy="Superior", endpoint="Could not be determined"), rules="corrected"
+        row(efficacy="Similar", endpoint="Could not be determined"), rules="corrected"
     )
     assert part(build, "updates")["polarity"].item() is None
 

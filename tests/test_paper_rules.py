@@ -149,7 +149,7 @@ def test_newer_layout_splits_stages(tmp_path):
         [header, ("S1", "Melanoma", "advanced|Metastatic", "Metastatic", "")],
     )
     assert (
-        part(build_release(folder), "medkit")["condition"].item()
+        part(build_release(folder, rules="paper"), "medkit")["condition"].item()
         == "Melanoma (Advanced, Metastatic)"
     )
 

@@ -39,10 +39,10 @@ def test_a_stored_cache_snapshot_and_rule_file_still_build(stored, monkeypatch, 
     monkeypatch.chdir(stored)
     options = {"rules": "rules.toml", "match": "published", "offline": True}
     match = medkit_build.build_release(snapshot, out="release", **options).manifest["match"]
-    assert (match["paired"], match["identical_cells"]["answer"]) == (6, 6)
-    # The stored release names no biomarker in its conditions, and one of its trials has one.
+    assert (match["paired"], match["identical_cells"]["answer"]) == (4, 4)
+    # The stored release names no biomarker, and counts one trial under two diseases.
     with Path("rules.toml").open("a") as rules:
-        rules.write("\n[switches]\nbiomarker_in_condition = false\n")
+        rules.write("\n[switches]\nbiomarker_in_condition = false\nmerge_repeats = false\n")
     match = medkit_build.build_release(snapshot, out="release", **options).manifest["match"]
     assert match["identical"]
 
@@ -72,5 +72,5 @@ def test_what_version_1_1_added_still_opens(tmp_path, monkeypatch):
     options = {"rules": "rules.toml", "match": "published", "offline": True}
     assert (
         medkit_build.build_release(snapshot / "snapshot", **options).manifest["match"]["paired"]
-        == 6
+        == 4
     )

@@ -1,8 +1,10 @@
 """What a row's own numbers say, beside its wording. They need the columns of `with_reading`."""
 
+import math
+
 import polars as pl
 
-from ..facts import INFERIOR, SUPERIOR, inverse
+from ..facts import ARMS, INFERIOR, SUPERIOR, inverse
 from .outcomes import DOWNWARD, UPWARD
 from .phrases import first_that_holds
 from .polarity import LESS_IS_BETTER
@@ -38,7 +40,11 @@ PLAIN_RATIO_ANSWER = pl.when(
     _ratio_of.is_null(), _claim.is_in(["more", "less"]), _is_hazard | _is_odds
 ).then(_label(_above(_estimate, 1)))
 
-_larger_figure = _above(pl.col("regimen_figure"), pl.col("comparator_figure"))
+# A median that is not yet reached is the longer one. HemOnc leaves its column empty.
+_unreached = pl.when(pl.col("efficacy").str.contains(r"\bNYR\b|(?i)not (?:yet )?reached")).then(
+    math.inf
+)
+_larger_figure = _above(*(pl.col(f"{arm}_figure").fill_null(_unreached) for arm in ARMS))
 FIGURES_ANSWER = (
     pl.when(_claim.is_in(UPWARD + DOWNWARD))
     .then(

@@ -16,6 +16,11 @@ def with_group(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     diseases = frame.select(disease.unique()).with_columns(
         group=pl.coalesce(
             disease.str.to_lowercase().replace_strict(listed, default=None),
+            # One result under two diseases is named "A or B".
+            disease.str.to_lowercase()
+            .str.split(" or ")
+            .list.first()
+            .replace_strict(listed, default=None),
             first_that_holds(
                 (has_word(disease, group.words), group.name) for group in rules.groups
             ),

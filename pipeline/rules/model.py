@@ -14,7 +14,7 @@ from .erratum import Erratum
 from .strict import Label, Strict, Text
 
 BUILT_IN = ("paper", "corrected")
-_SHARED = ("grammar", "polarity", "groups", "contexts", "stages")
+_SHARED = ("grammar", "polarity", "groups", "filings", "stages")
 
 NoDifference = Literal["missed endpoint", "non-inferior", "equivalent", "similar"]
 Difference = Literal["better", "worse", "sooner", "later", "longer", "shorter", "more", "less"]
@@ -35,6 +35,10 @@ class Switches(Strict, frozen=True):
     merge_pooled_arms: bool
     merge_contexts: bool
     tidy_stages: bool
+    merge_spellings: bool
+    merge_repeats: bool
+    reject_doubtful_numbers: bool
+    endpoints_from_text: bool
 
     def __post_init__(self) -> None:
         if self.split_pooled_arms and self.merge_pooled_arms:
@@ -79,6 +83,13 @@ class Misfit(Strict, frozen=True):
     reason: Text
 
 
+class StageMisfit(Strict, frozen=True):
+    """Stages that no patient has in these contexts, so the condition leaves them out."""
+
+    stages: list[Text]
+    contexts: list[Text]
+
+
 class Rules(Strict, frozen=True):
     endpoint_types: list[Text]
     endpoints: list[Text]
@@ -100,8 +111,23 @@ class Rules(Strict, frozen=True):
     stage_names: dict[Text, str] = field(default_factory=dict)
     contexts: tuple[Text, ...] = ()
     procedures: tuple[Text, ...] = ()
+    general_contexts: tuple[Text, ...] = ()
+    diseases: dict[Text, list[Text]] = field(default_factory=dict)
+    disease_suffixes: tuple[Text, ...] = ()
+    umbrella_names: tuple[Text, ...] = ()
+    misspellings: dict[Text, Text] = field(default_factory=dict)
+    transplants: dict[Text, Text] = field(default_factory=dict)
     misfits: tuple[Misfit, ...] = ()
+    stage_misfits: tuple[StageMisfit, ...] = ()
     errata: tuple[Erratum, ...] = ()
+
+    @property
+    def merges_rows(self) -> bool:
+        """Whether a comparison is more than a pair of names under one disease and context."""
+        on = self.switches
+        return (
+            on.merge_pooled_arms or on.merge_contexts or on.merge_repeats or bool(self.procedures)
+        )
 
 
 class RuleSet(Struct, frozen=True):

@@ -15,6 +15,7 @@ _FIRST_LINE = pl.col("efficacy").str.strip_prefix("<br/>").str.split("<br/>").li
 _HEADLINE = (
     pl.col("text")
     .str.replace_all(r"(?i)<\s*/?br\s*/?>", "\n")
+    .str.replace_all(r"(?i)(x ?10)<sup>", "$1^")
     .str.replace_all(r"(?i)<sup>\d(?:, ?\d)*</sup>", "")  # footnote marks
     .str.replace_all(r"</?[A-Za-z][^<>]*>|\*+|''+", "")
     .str.replace_all(r"&nbsp;|&#160;|[^\S\n]", " ")
@@ -22,7 +23,7 @@ _HEADLINE = (
     .str.extract(r"(\S.*)")
     .str.replace_all("  +", " ")
 )
-_ENDPOINT_TYPE_NOTE = r"(?i)\([^()]*(?:endpoint|outcome)s?\)"
+_ENDPOINT_TYPE_NOTE = r"(?i)\([^()]*(?:end ?po[int]+g?|outcome)s?\)"
 
 
 def opening_answer(openings: tuple[Opening, ...]) -> pl.Expr:
@@ -36,7 +37,7 @@ def opening_answer(openings: tuple[Opening, ...]) -> pl.Expr:
 
 
 def with_reading(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    """Add hedge, claim, polarity and `reading`, the label that the grammar gives."""
+    """Add hedge, claim, polarity, the endpoint as `worded`, and `reading`: the grammar's label."""
     keys = ["text", "endpoint", "endpoint_class"]
     frame = frame.with_columns(text=_FIRST_LINE)
     texts = frame.select(keys).unique().with_columns(headline=_HEADLINE)
@@ -70,16 +71,14 @@ def _parse(texts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
 
     claim = first_that_holds((opens(rest, c.words), c.means) for c in rules.claims)
     subject = rest.str.replace(f"(?i)^{claims}{EDGE}", "").str.replace_all(_ENDPOINT_TYPE_NOTE, "")
+    subject = subject.str.strip_chars().str.replace(r"^(?:in|(?:\S+ )*endpoints? of) ", "")
     return (
         texts.with_columns(
             hedge=first_that_holds((opens(headline, h.words), h.strength) for h in rules.hedges),
             rest=headline.str.replace(f"(?i)^(?:{hedges} )?(?:{any_of(rules.fillers)} )*", ""),
         )
         .with_columns(claim=pl.when(~opens(rest, rules.lookalikes)).then(claim))
-        .with_columns(
-            subject=pl.when(pl.col("claim").is_in(UPWARD + DOWNWARD)).then(
-                subject.str.strip_chars()
-            )
-        )
+        .with_columns(worded=pl.when(pl.col("claim").is_not_null()).then(subject))
+        .with_columns(subject=pl.when(pl.col("claim").is_in(UPWARD + DOWNWARD)).then("worded"))
         .drop("rest")
     )

@@ -23,13 +23,15 @@ EVIDENCE_COLUMNS = (
 def evidence(
     updates: pl.DataFrame,
     comparisons: pl.DataFrame,
-    references: pl.DataFrame,
     documents: pl.DataFrame,
 ) -> Result:
     present = pl.col("length").is_not_null()
     pmid = pl.col("pmid")
     papers = (
-        references.drop_nulls()
+        updates.unique(["study", "disease"])
+        .select("study", "disease", "papers")
+        .explode("papers")
+        .unnest("papers")
         .group_by("study", "disease", "pmid")
         .agg(pl.col("date").min())
         .join(documents.drop("doc"), "pmid")
@@ -57,4 +59,4 @@ def evidence(
     updates = with_support(updates, comparisons, papers.filter(present), documents)
     sieve = Sieve()
     reason = pl.when(pl.col("pmids").is_null()).then(pl.format("no document: {}", "why"))
-    return sieve.result(sieve.drop_where(updates, reason).drop("why", "cited"))
+    return sieve.result(sieve.drop_where(updates, reason).drop("why", "cited", "papers"))

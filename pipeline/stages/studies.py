@@ -12,13 +12,54 @@ STUDY = ("study", "disease")
 def list_studies(
     references: pl.DataFrame, cancer_stages: pl.DataFrame, lookup: pl.DataFrame, rules: Rules
 ) -> pl.DataFrame:
-    """A row for each study and disease that has a dated paper."""
+    """A row for each study and disease that has a dated paper: its `papers` and `cancer_stages`."""
     return (
         references.drop_nulls()
+        .group_by(*STUDY, "pmid")
+        .agg(pl.col("date").min())
+        .sort("pmid")
         .group_by(STUDY)
-        .agg(pl.col("date").min(), cited=pl.col("pmid").unique().sort())
-        .with_columns(cited_key=join_pmids(pl.col("cited")))
+        .agg(papers=pl.struct("pmid", "date"))
         .join(_listed(cancer_stages, lookup, rules), STUDY, "left")
+    )
+
+
+def respell_studies(studies: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Take the results' name for a study, where only punctuation differs and just one fits."""
+    letters = pl.col("study").str.replace_all(r"[^\pL\pN]+", " ").str.strip_chars().alias("letters")
+    ours = rows.select(pl.col("study").unique())
+    theirs = studies.select(pl.col("study").unique())
+    fits = (
+        ours.join(theirs, "study", "anti")
+        .with_columns(letters)
+        .join(theirs.join(ours, "study", "anti").with_columns(letters), "letters")
+        .filter(pl.col("letters").is_unique())
+    )
+    return studies.with_columns(pl.col("study").replace(fits["study_right"], fits["study"]))
+
+
+def of_updates(studies: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """The same for each update's disease, which may stand for several that it was `filed_under`."""
+    pmids = pl.col("papers").list.eval(pl.element().struct.field("pmid"))
+    dates = pl.col("papers").list.eval(pl.element().struct.field("date"))
+    filed = (
+        rows.select(*STUDY, "filed_under")
+        .unique()
+        .join(studies.rename({"disease": "filed_under"}), ["study", "filed_under"])
+    )
+    several = pl.struct(STUDY).is_duplicated()
+    joined = (
+        filed.filter(several)
+        .group_by(STUDY)
+        .agg(
+            pl.col("filed_under").min(),
+            pl.col("papers", "cancer_stages").explode().drop_nulls().unique().sort(),
+        )
+    )
+    return (
+        pl.concat([filed.remove(several), joined])
+        .with_columns(date=dates.list.min(), cited=pmids.list.unique().list.sort())
+        .with_columns(cited_key=join_pmids(pl.col("cited")))
     )
 
 
@@ -34,7 +75,7 @@ def _listed(cancer_stages: pl.DataFrame, lookup: pl.DataFrame, rules: Rules) -> 
         .unique()
         .sort(*STUDY, name)
         .group_by(STUDY)
-        .agg(cancer_stages=name.str.join(", "))
+        .agg(cancer_stages=name)
     )
 
 

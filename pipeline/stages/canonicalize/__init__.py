@@ -5,56 +5,66 @@ import polars as pl
 from ...facts import PAIR, draw, with_ids, with_pair
 from ...rules.groups import with_group
 from ...rules.model import Rules
+from ...rules.phrases import has_word, is_one_of
 from ...schema import UPDATES
 from ..extract.errata import apply_errata_to_updates
 from ..result import Result, Sieve
-from ..studies import STUDY
+from ..studies import STUDY, of_updates, respell_studies
 from .biomarkers import with_population
-from .contexts import drop_procedure_copies, merge_contexts
 from .endpoints import choose_endpoints
+from .filing import file_once
 from .merge import merge_mirrors, settle_duplicates
 from .reports import keep_latest_report
-
-_BRACKET = pl.concat_str("population", "cancer_stages", separator=", ", ignore_nulls=True)
-_CONDITION = (
-    pl.when(_BRACKET != "").then(pl.format("{} ({})", "disease", _BRACKET)).otherwise("disease")
-)
 
 
 def canonicalize(
     comparisons: pl.DataFrame, studies: pl.DataFrame, rules: Rules, seed: int
 ) -> Result:
     sieve = Sieve()
+    if rules.switches.merge_spellings:
+        studies = respell_studies(studies, comparisons)
     rows = sieve.drop(
-        with_pair(comparisons).join(studies.select(*STUDY, "date"), STUDY, "left"),
+        with_pair(comparisons).join(studies.select(*STUDY, dated=True), STUDY, "left"),
         {
             "compares a treatment with itself": pl.col("regimen") == pl.col("comparator"),
-            "no reference with a PMID and a date": pl.col("date").is_null(),
+            "no reference with a PMID and a date": pl.col("dated").is_null(),
         },
     )
     rows, notes = apply_errata_to_updates(_reconcile(rows, rules, sieve), rules, sieve)
     rows = choose_endpoints(rows, rules, sieve)
     first_leads = draw(seed, "direction", "disease", *PAIR) % 2 == 0
     rows = rows.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
-    facts = merge_mirrors(rows).join(studies.drop("date"), STUDY).with_columns(condition=_CONDITION)
-    facts = settle_duplicates(facts, rules, sieve)
+    facts = merge_mirrors(rows).join(of_updates(studies, rows), STUDY)
+    facts = settle_duplicates(_with_condition(facts, rules), rules, sieve)
     updates = with_group(with_ids(facts, "study", ["context", "population"]), rules).with_columns(
         column.value.alias(column.name) for column in UPDATES if column.value is not None
     )
     known = [column.name for column in UPDATES if column.name in updates.columns]
-    return sieve.result(updates.select(*known, "cited").sort("date", "id"), *notes)
+    return sieve.result(updates.select(*known, "cited", "papers").sort("date", "id"), *notes)
 
 
 def _reconcile(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     """Bring together the rows that HemOnc files apart, as far as the rule set asks for it."""
     switches, nothing = rules.switches, pl.lit(None, pl.String)
-    rows = rows.with_columns(population=nothing, earlier_answer=nothing, outdated=False)
-    if rules.procedures:
-        rows = drop_procedure_copies(rows, rules, sieve)
+    rows = rows.with_columns(
+        population=nothing, earlier_answer=nothing, outdated=False, filed_under="disease"
+    )
+    if rules.merges_rows:
+        rows = file_once(rows, rules, sieve)
     if switches.biomarker_in_condition:
         rows = with_population(rows, rules, sieve)
-    if switches.merge_contexts:
-        rows = merge_contexts(rows, rules)
     if switches.latest_report_stands:
         rows = keep_latest_report(rows, rules, sieve)
-    return rows
+    return rows.drop("comparison")
+
+
+def _with_condition(facts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """The disease, and in brackets its biomarker and the stages that fit the context."""
+    stages = pl.col("cancer_stages")
+    for misfit in rules.stage_misfits:
+        fitting = stages.list.filter(~is_one_of(pl.element(), misfit.stages))
+        applies = has_word(pl.col("context"), misfit.contexts)
+        facts = facts.with_columns(pl.when(applies).then(fitting).otherwise(stages))
+    bracket = pl.concat_list("population", stages.fill_null([])).list.join(", ")
+    named = pl.format("{} ({})", "disease", bracket)
+    return facts.with_columns(condition=pl.when(bracket != "").then(named).otherwise("disease"))

@@ -2,14 +2,13 @@
 
 import polars as pl
 
-from ...facts import PAIR, inverse
+from ...facts import PAIR, VERSION, inverse
 from ...rules.model import Rules
 from ...rules.phrases import rank_in
 from ..result import Sieve
 from ..studies import STUDY
 
 SUPERSEDED = "a later report gives this result another answer"
-VERSION = pl.col("metric_version").fill_null(1)
 _RESULT = (*STUDY, "context", "population", *PAIR, "endpoint_key")
 
 

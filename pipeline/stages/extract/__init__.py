@@ -3,10 +3,10 @@
 import polars as pl
 
 from ...facts import ARMS, LABELS
-from ...rules.model import Rules, RuleSet
-from ...rules.phrases import is_one_of
+from ...rules.model import RuleSet
 from ..result import Result, Sieve
 from .arms import with_arms
+from .endpoint_names import with_endpoint_names
 from .errata import apply_errata, list_members
 from .labels import drop_doubtful, with_label
 
@@ -28,7 +28,7 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
     # An erratum may use HemOnc's words or an update's, so both are kept until it is applied.
     rows = rows.with_columns(pl.col(*ARMS, "endpoint").name.prefix("source_"))
     rows, unlisted = list_members(rows, rule_set)
-    rows = with_arms(_tidy_endpoints(rows, rules), rules, sieve)
+    rows = with_arms(with_endpoint_names(rows, rules), rules, sieve)
     rows, notes = apply_errata(rows, rule_set, sieve)
     rows = sieve.drop(
         rows.drop("source_regimen", "source_comparator", "source_endpoint"),
@@ -41,9 +41,3 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
     return sieve.result(
         rows.with_columns(part=pl.int_range(1, pl.len() + 1).over("source_row")), *unlisted, *notes
     )
-
-
-def _tidy_endpoints(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    endpoint = pl.col("endpoint")
-    named = ~is_one_of(endpoint, rules.placeholder_endpoints)
-    return rows.with_columns(pl.when(named).then(endpoint.replace(rules.endpoint_names)))

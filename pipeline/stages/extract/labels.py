@@ -2,16 +2,29 @@
 
 import polars as pl
 
-from ...facts import ENDPOINT_KEY, INFERIOR, NO_DIFFERENCE, SUPERIOR, inverse
+from ...facts import ENDPOINT_KEY, INFERIOR, NO_DIFFERENCE, SUPERIOR, VERSION
 from ...rules.estimates import FIGURES_ANSWER, PLAIN_RATIO_ANSWER, RATIO_ANSWER
 from ...rules.model import Rules
 from ...rules.outcomes import NO_DIFFERENCE_KINDS, opening_answer
 from ...rules.phrases import first_that_holds, has_word
 from ..result import Sieve
+from .sides import key
 
 TREND, TREND_HEDGE = "trend", "might"
 REVERSED = "its wording opposes its own ratio and figures"
 MIRRORS_REVERSED = "another row of this result has wording that opposes its numbers"
+OPPOSED = "its ratio and interval oppose its wording, and no figure supports it"
+UNCERTAIN_WIN = "it claims a win, but its interval spans 1"
+UNEVEN_TIE = "it claims no difference, but its interval excludes 1"
+MIRRORS_DOUBTFUL = "another row makes this claim, and its numbers do not bear it out"
+NO_ENDPOINT = "it claims a win, and names no endpoint"
+
+_low, _high = pl.col("estimate_low"), pl.col("estimate_high")
+_WINS = pl.col("answer") != NO_DIFFERENCE
+# A bound of exactly 1.00 may be rounded from either side, so it is in neither.
+_IS_RATIO = pl.col("statistic").str.contains("[HOR]R$")
+_SPANS_ONE = _IS_RATIO & (_low < 1) & (_high > 1)
+_EXCLUDES_ONE = _IS_RATIO & ((_low - 1) * (_high - 1) > 0)
 
 
 def with_label(rows: pl.DataFrame, outcome_lookup: pl.DataFrame, rules: Rules) -> pl.DataFrame:
@@ -67,16 +80,37 @@ def drop_doubtful(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFram
         & has_word(pl.col("context"), misfit.contexts)
         for misfit in rules.misfits
     }
+    doubts = _doubts(rules)
+    if rules.switches.endpoints_from_text:
+        reasons[NO_ENDPOINT] = unchecked & _WINS & pl.col("endpoint").is_null()
+    if not doubts:
+        return sieve.drop(rows, reasons) if reasons else rows
+    rows = rows.with_columns(
+        doubt=first_that_holds((unchecked & holds, why) for why, holds in doubts.items())
+    )
+    # HemOnc derives a mirror row from the wording, under every condition and context.
+    doubt, answer = pl.col("doubt"), pl.col("answer")
+    winner = pl.when(answer == SUPERIOR).then("regimen").when(answer == INFERIOR).then("comparator")
+    result, claim = key("matchup", ENDPOINT_KEY), key("comparison", ENDPOINT_KEY, VERSION, winner)
+    borne_out = pl.when(_WINS).then(_EXCLUDES_ONE).otherwise(_SPANS_ONE).fill_null(False)
+    reasons |= {why: doubt == why for why in doubts} | {
+        MIRRORS_REVERSED: unchecked & result.is_in(result.filter(doubt == REVERSED).implode()),
+        MIRRORS_DOUBTFUL: unchecked
+        & ~borne_out
+        & claim.is_in(claim.filter(doubt.is_not_null()).implode()),
+    }
+    return sieve.drop(rows, reasons).drop("doubt")
+
+
+def _doubts(rules: Rules) -> dict[str, pl.Expr]:
+    """The ways in which a row's own numbers can speak against its label. None flips it."""
+    answer = pl.col("answer")
+    opposed = _WINS & (answer != pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER))
+    doubts = {}
     if rules.switches.reject_reversed_wording:
-        opposite = inverse(pl.col("answer"))
-        is_reversed = pl.all_horizontal(
-            unchecked,
-            opposite != NO_DIFFERENCE,
-            opposite == pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER),
-            opposite == FIGURES_ANSWER,
-        )
-        rows = rows.with_columns(reversed=is_reversed)
-        # HemOnc derives a mirror row from the wording, under every condition and context.
-        same_result = pl.col("reversed").any().over("study", "matchup", ENDPOINT_KEY)
-        reasons |= {REVERSED: pl.col("reversed"), MIRRORS_REVERSED: unchecked & same_result}
-    return sieve.drop(rows, reasons).drop("reversed", strict=False) if reasons else rows
+        doubts[REVERSED] = opposed & (answer != FIGURES_ANSWER)
+    if rules.switches.reject_doubtful_numbers:
+        doubts[OPPOSED] = opposed & _EXCLUDES_ONE & answer.ne_missing(FIGURES_ANSWER)
+        doubts[UNCERTAIN_WIN] = _WINS & _SPANS_ONE
+        doubts[UNEVEN_TIE] = ~_WINS & _EXCLUDES_ONE
+    return doubts

@@ -1,11 +1,10 @@
 """Doses and schedules. HemOnc keeps them beside the name, and often on one mirror row only."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from ...facts import ARMS, NO_MODIFIER
 from ..result import Sieve
+from .sides import both_ways, key, of_mirror
 
 UNCLEAR_MODIFIER = "does not say which of the study's doses or schedules it means"
 _modifier = pl.col("modifier")
@@ -13,20 +12,11 @@ _modifier = pl.col("modifier")
 
 def with_modifiers(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     """Give each arm its modifier, and put it in the name where the study has several forms of it."""
-    rows = rows.with_columns(_without_markup(pl.col("regimen_base", "comparator_base")))
-    arms = pl.concat(
-        rows.select(
-            "study",
-            side=pl.lit(side),
-            name=f"{side}_base",
-            modifier=pl.when(~pl.col(f"{side}_modifier").str.contains(NO_MODIFIER)).then(
-                f"{side}_modifier"
-            ),
-            opponent=f"{other}_base",
-        )
-        for side, other in (ARMS, ARMS[::-1])
-    ).with_columns(treatment=pl.struct("study", "name").rank("dense"))
-    arms = _settle(_spell_alike(arms), rows.height)
+    arms = both_ways(rows, modifier="{arm}_modifier").with_columns(
+        pl.when(~_modifier.str.contains(NO_MODIFIER)).then(_modifier),
+        treatment=key("study", "member"),
+    )
+    arms = _settle(_spell_alike(arms))
     for number, arm in enumerate(ARMS):
         own = arms.slice(number * rows.height, rows.height)
         rows = rows.with_columns(
@@ -36,10 +26,10 @@ def with_modifiers(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     return sieve.drop(rows, {UNCLEAR_MODIFIER: pl.lit(unclear) & pl.col("answer").is_not_null()})
 
 
-def with_full_names(rows: pl.DataFrame, over: Sequence[str] | None) -> pl.DataFrame:
-    """Also name the modifiers where both arms have one and they differ, in all rows `over`."""
+def with_full_names(rows: pl.DataFrame) -> pl.DataFrame:
+    """Also name the modifiers where both arms have one and they differ, throughout a matchup."""
     differ = _spelling(pl.col("regimen_modifier")) != _spelling(pl.col("comparator_modifier"))
-    shown = differ.any().over(over) if over else differ
+    shown = pl.col("matchup").is_in(rows.filter(differ)["matchup"].implode())
     return rows.with_columns(
         pl.when(shown)
         .then(_full_name(pl.col(f"{arm}_base"), pl.col(f"{arm}_modifier")))
@@ -50,10 +40,13 @@ def with_full_names(rows: pl.DataFrame, over: Sequence[str] | None) -> pl.DataFr
 
 
 def _full_name(name: pl.Expr, modifier: pl.Expr) -> pl.Expr:
-    return pl.format("{} ({})", name, modifier).fill_null(name)
+    said = name.str.to_lowercase().str.contains(
+        pl.format("({})", modifier.str.to_lowercase()), literal=True
+    )
+    return pl.when(~said).then(pl.format("{} ({})", name, modifier)).otherwise(name)
 
 
-def _without_markup(text: pl.Expr) -> pl.Expr:
+def without_markup(text: pl.Expr) -> pl.Expr:
     return (
         text.str.replace_all(r"(?i)<sup>", "^")
         .str.replace_all(r"(?i)<br\s*/?>|&nbsp;|&#160;", " ")
@@ -65,14 +58,18 @@ def _without_markup(text: pl.Expr) -> pl.Expr:
 
 
 def _spelling(modifier: pl.Expr) -> pl.Expr:
-    """The same for "high dose" and "High-dose", or for "x 12 mo" and "x12 mos"."""
-    singular = modifier.str.to_lowercase().str.replace_all(r"(mo|month|wk|week|yr|year)s\b", "$1")
-    return singular.str.replace_all(r"[\s-]", "")
+    """The same for "high dose" and "High-dose", or for "x 12 mos" and "x1 y"."""
+    text = modifier.str.to_lowercase().str.replace_many(["+", "_"], ["and", " "])
+    text = text.str.replace_all(
+        r"(\d|\b)(d|w|m|y)(?:ays?|ks?|eeks?|os?|onths?|rs?|ears?)\b", "$1$2"
+    )
+    years = {f"x{12 * number}m": f"x{number}y" for number in range(1, 11)}
+    return text.str.replace_all(r"[\s-]", "").str.replace_many(years)
 
 
 def _spell_alike(arms: pl.DataFrame) -> pl.DataFrame:
     """One spelling for each modifier of a treatment."""
-    tidy = _without_markup(_modifier).str.replace_all('"', "", literal=True)
+    tidy = without_markup(_modifier).str.replace_all('"|, then none', "").str.replace_all("_", "-")
     spellings = (
         arms.select("treatment", "modifier")
         .drop_nulls()
@@ -84,18 +81,15 @@ def _spell_alike(arms: pl.DataFrame) -> pl.DataFrame:
     return joined.with_columns(modifier="tidy").drop("tidy")
 
 
-def _settle(arms: pl.DataFrame, height: int) -> pl.DataFrame:
+def _settle(arms: pl.DataFrame) -> pl.DataFrame:
     """Fill in modifiers from the study's other rows, and add `full_name` and `unclear`."""
     bare = _modifier.is_null()
-    against_itself = pl.col("name") == pl.col("opponent")
-    opposing_modifier = _modifier.gather((pl.int_range(pl.len()) + height) % pl.len())
+    against_itself = pl.col("member") == pl.col("opponent")
     arms = arms.with_columns(
-        meeting=pl.struct(
-            "treatment", "opponent", pl.when(against_itself).then(opposing_modifier)
-        ).rank("dense")
+        meeting=key("treatment", "opponent", pl.when(against_itself).then(of_mirror(_modifier)))
     )
     # A mirror row may lack the modifier. A bare name beside it on the same side is another arm.
-    own_arm = (bare.any() & ~bare.all()).over("meeting", "side").any().over("meeting")
+    own_arm = (bare.any() & ~bare.all()).over("meeting", "turned").any().over("meeting")
     arms = arms.with_columns(
         own_arm=own_arm, given=_modifier.drop_nulls().n_unique().over("meeting")
     )
@@ -116,6 +110,6 @@ def _settle(arms: pl.DataFrame, height: int) -> pl.DataFrame:
         .then(_modifier)
         .otherwise(_modifier.min().over("treatment")),
         full_name=pl.when("several_forms")
-        .then(_full_name(pl.col("name"), _modifier))
-        .otherwise("name"),
+        .then(_full_name(pl.col("member"), _modifier))
+        .otherwise("member"),
     )

@@ -1,144 +1,139 @@
-"""Naming the two arms of a pool."""
+"""Naming the two arms of a comparison that has several pairs of treatments."""
 
 import polars as pl
 
 from ...facts import ARMS
 from ..result import Sieve
-from .modifiers import with_full_names
+from .sides import both_ways, key, words
 
 MOST_NAMED = 3
 OVERLAPPING = "compares a treatment with itself"
-# Subtypes of a disease are separate questions, each with its own members.
-_POOL = ("disease", "pool")
-# An abbreviation in brackets, as in "Cisplatin and Fluorouracil (CF)", repeats what came before.
-_ABBREVIATION = r"\(\w{1,6}\)"
-_JOINING_WORDS = r"\b(?:and|monotherapy)\b"
+_SIDES = ("comparison", "mirror_comparison")
 
 
-def name_arms(
-    rows: pl.DataFrame, pools: pl.DataFrame, with_modifiers: bool, sieve: Sieve
-) -> pl.DataFrame:
+def name_arms(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     """From one row for each pair of members back to one for each record, with its arms' names."""
-    rows = rows.hstack(pools).with_columns(matchup=pl.min_horizontal("pool", "mirror_pool"))
-    if with_modifiers:
-        rows = with_full_names(rows, over=["matchup"])
-    pairs = pl.concat(
-        rows.select(
-            "disease",
-            pool=pool,
-            member=arm,
-            base=f"{arm}_base",
-            modifier=f"{arm}_modifier",
-            opponent=other,
-            opponent_base=f"{other}_base",
-        )
-        for pool, arm, other in (("pool", *ARMS), ("mirror_pool", *ARMS[::-1]))
+    pairs = both_ways(
+        rows,
+        *("disease", "context_rank", "matchup"),
+        arm=(pl.col(_SIDES[0]), pl.col(_SIDES[1])),
+        base="{arm}_base",
+        spelling="{arm}_spelling",
+        modifier="{arm}_modifier",
+        opponent_base="{other}_base",
     )
-    several = pl.struct("member", "opponent").n_unique().over(_POOL) > 1
-    arms = _arms(pairs.filter(several).unique())
+    pair = key("spelling", "member", "opponent")
+    arms = _arms(pairs.filter(pair.min().over("arm") != pair.max().over("arm")).unique())
 
-    records = rows.unique("source_row", keep="first", maintain_order=True)
-    for arm, pool in zip(ARMS, ("pool", "mirror_pool"), strict=True):
+    records = rows.filter(pl.col("source_row").is_first_distinct())
+    for arm, side in zip(ARMS, _SIDES, strict=True):
         records = records.join(
-            arms, left_on=["disease", pool], right_on=_POOL, how="left", maintain_order="left"
+            arms, left_on=side, right_on="arm", how="left", maintain_order="left"
         )
-        is_pooled = pl.col("name").is_not_null()
+        own_names = pl.concat_list(f"{arm}_base", f"{arm}_spelling")
         records = records.with_columns(
             pl.coalesce("name", arm).alias(arm),
-            pl.when(is_pooled)
+            pl.when(pl.col("name").is_not_null())
             .then("modifiers")
             .otherwise(f"{arm}_modifier")
             .alias(f"{arm}_modifier"),
-            pl.coalesce("aliases", pl.concat_list(f"{arm}_base")).alias(f"{arm}_aliases"),
-            pl.when(pl.col("members").list.len() > 1).then("members").alias(f"{arm}_members"),
-            pooled=pl.col("pooled") | is_pooled,
+            pl.coalesce("aliases", own_names).alias(f"{arm}_aliases"),
+            pl.col("members").alias(f"{arm}_members"),
+            pooled=pl.col("pooled") | pl.col("members").is_not_null(),
             overlap="overlaps",
-        ).drop(f"{arm}_base", *arms.drop(_POOL).columns)
-    return sieve.drop(records, {OVERLAPPING: pl.col("overlap")}).drop("overlap", *pools.columns)
+        ).drop(arms.drop("arm").columns)
+    return sieve.drop(records, {OVERLAPPING: pl.col("overlap")}).drop("overlap")
 
 
 def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
-    """The first arm of each pool: name, members, modifiers, aliases and `overlaps` the second."""
-    members, modifiers = pl.col("members"), pl.col("modifiers")
-    listed = members.list.head(MOST_NAMED).list.join(" or ")
-    others = (
-        pl.when(members.list.len() > MOST_NAMED).then(pl.lit(" or others")).otherwise(pl.lit(""))
+    """Each arm's name, members, modifiers and aliases, and whether it `overlaps` the other."""
+    member, names = pl.col("member"), ("member", "opponent")
+    # "A" adds nothing to "A (high-dose)" or to "A, then B".
+    stem = member.str.extract(r"^(.*)(?: \([^()]*\)$|, then )")
+    pool = ("arm", "matchup")
+    pairs = pairs.with_columns(said=key(*pool, member).is_in(key(*pool, stem).implode()))
+    # Of several phases or backbones, that under the best context and the plainest disease names all.
+    order = (
+        "context_rank",
+        pl.col("disease").str.len_chars(),
+        pl.min_horizontal(names),
+        pl.max_horizontal(names),
     )
+    pairs = pairs.sort(*order, "matchup").with_columns(
+        chosen=pl.col("matchup") == pl.col("matchup").first().over("arm"),
+        same_phase=pl.col("context_rank") == pl.col("context_rank").first().over("arm"),
+    )
+    named, members, modifiers = pl.col("named"), pl.col("members"), pl.col("modifiers")
+    others = pl.when(named.list.len() > MOST_NAMED).then(pl.lit(" or others")).otherwise(pl.lit(""))
+    listed = named.list.head(MOST_NAMED).list.join(" or ") + others
     return (
-        pairs.group_by(_POOL)
+        pairs.group_by("arm")
         .agg(
-            members=pl.col("member").unique().sort(),
-            modifiers=pl.col("modifier").drop_nulls().unique().sort().str.join("|"),
-            bases=pl.col("base").unique(),
-            opponents=pl.col("opponent").unique(),
+            named=member.filter("chosen", ~pl.col("said")).unique().sort(),
+            members=member.filter(pl.col("chosen") | pl.col("same_phase"), ~pl.col("said"))
+            .unique()
+            .sort(),
+            modifiers=pl.col("modifier")
+            .filter("chosen")
+            .drop_nulls()
+            .unique()
+            .sort()
+            .str.join("|"),
+            aliases=member.append(pl.col("base")).append(pl.col("spelling")).unique(),
+            overlaps=member.is_in(pl.col("opponent").implode()).any(),
         )
-        .join(_representatives(pairs), _POOL, "left")
+        .join(_representatives(pairs.filter("chosen").unique(["arm", *names])), "arm", "left")
         .select(
-            *_POOL,
-            members,
+            "arm",
+            "aliases",
+            "overlaps",
+            pl.when(members.list.len() > 1).then(members),
             pl.when(modifiers != "").then(modifiers),
-            name=pl.coalesce("representative", listed + others),
-            aliases=pl.concat_list("members", "bases"),
-            overlaps=members.list.set_intersection("opponents").list.len() > 0,
+            name=pl.coalesce("representative", listed),
         )
     )
-
-
-def _words(name: str, base: str) -> pl.Expr:
-    modifier = pl.col(name).str.strip_prefix(pl.col(base))
-    text = (pl.col(base).str.replace_all(_ABBREVIATION, "") + modifier).str.to_lowercase()
-    return text.str.replace_all(_JOINING_WORDS, "").str.extract_all(r"\w+(?:\.\d+)?").list.unique()
 
 
 def _representatives(pairs: pl.DataFrame) -> pl.DataFrame:
     """Where two arms are the same backbones with and without a drug or dose, the closest pair."""
-    words, opposing = pl.col("words"), pl.col("opposing_words")
+    ours, theirs = pl.col("ours"), pl.col("theirs")
     pairs = (
-        pairs.with_columns(
-            words=_words("member", "base"), opposing_words=_words("opponent", "opponent_base")
-        )
+        pairs.filter(pl.col("arm").is_duplicated())
+        .with_columns(ours=words("member", "base"), theirs=words("opponent", "opponent_base"))
         .with_columns(
-            added=words.list.set_difference(opposing),
-            removed=opposing.list.set_difference(words),
-            members=pl.col("member").n_unique().over(_POOL),
-            opponents=pl.col("opponent").n_unique().over(_POOL),
+            added=ours.list.set_difference(theirs), removed=theirs.list.set_difference(ours)
         )
-        .join(_shared(pairs, "member", "base").rename({"shared": "in_all"}), _POOL, "left")
-        .join(_shared(pairs, "opponent", "opponent_base"), _POOL, "left")
     )
     added, removed = (pl.col(name).list.len() for name in ("added", "removed"))
 
-    def marks_its_arm(difference: str, shared: str) -> pl.Expr:
-        return pl.col(difference).list.set_difference(pl.col(shared).fill_null([])).list.len() == 0
+    def marks_its_arm(difference: str, among: str) -> pl.Expr:
+        """Whether all members of the arm have the words that this one differs by."""
+        in_all = (
+            pairs.select("arm", word=among, size=pl.len().over("arm"))
+            .explode("word")
+            .filter(pl.len().over("arm", "word") == pl.col("size"))
+            .group_by("arm")
+            .agg("word")
+        )
+        shared = pairs.select("arm").join(in_all, "arm", "left", maintain_order="left")["word"]
+        return pl.col(difference).list.set_difference(shared.fill_null([])).list.len() == 0
 
     # "A and X" against "A or B" may be a free choice of control, so it takes two backbones with X.
     with_and_without = pl.any_horizontal(
         pl.col("base") == pl.col("opponent_base"),
-        (removed == 0) & (pl.col("members") > 1),
-        (added == 0) & (pl.col("opponents") > 1),
+        (removed == 0) & (pl.col("member").n_unique().over("arm") > 1),
+        (added == 0) & (pl.col("opponent").n_unique().over("arm") > 1),
     )
     names = ("member", "opponent")
     return (
         pairs.filter(
             with_and_without,
             added + removed > 0,
-            marks_its_arm("added", "in_all"),
-            marks_its_arm("removed", "shared"),
+            marks_its_arm("added", "ours"),
+            marks_its_arm("removed", "theirs"),
         )
         # Each key is the same for a pair and its mirror, so both arms choose the same pair.
-        .sort(added + removed, pl.min_horizontal(names), pl.max_horizontal(names), *_POOL)
-        .unique(_POOL, keep="first")
-        .select(*_POOL, representative="member")
-    )
-
-
-def _shared(pairs: pl.DataFrame, name: str, base: str) -> pl.DataFrame:
-    """The words that all members of one arm of a pool have."""
-    return (
-        pairs.unique([*_POOL, name])
-        .select(*_POOL, shared=_words(name, base), size=pl.len().over(_POOL))
-        .explode("shared")
-        .filter(pl.len().over(*_POOL, "shared") == pl.col("size"))
-        .group_by(_POOL)
-        .agg("shared")
+        .sort(added + removed, pl.min_horizontal(names), pl.max_horizontal(names), "arm")
+        .unique("arm", keep="first")
+        .select("arm", representative="member")
     )

@@ -1,0 +1,50 @@
+"""A row seen from each of its two arms, so that a rule holds alike for a row and its mirror."""
+
+import polars as pl
+
+from ...facts import ARMS
+
+_ABBREVIATION = r"\(\w{1,6}\)"
+_JOINING_WORDS = r"\b(?:and|monotherapy)\b"
+
+
+def both_ways(rows: pl.DataFrame, *kept: str, **own: str | tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
+    """Each row as it faces, then each `turned`, as a `member` against an `opponent`.
+
+    Each of `own` is a pair of values for the two ways, or a column's name with {arm} or {other}.
+    """
+    columns = {"member": "{arm}", "opponent": "{other}"} | own
+    return pl.concat(
+        rows.select(
+            "study",
+            *kept,
+            turned=pl.lit(turned),
+            **{
+                name: value.format(arm=arm, other=other)
+                if isinstance(value, str)
+                else value[turned]
+                for name, value in columns.items()
+            },
+        )
+        for turned, (arm, other) in ((False, ARMS), (True, ARMS[::-1]))
+    )
+
+
+def of_mirror(value: pl.Expr) -> pl.Expr:
+    """In all of `both_ways`, the value for the same row facing the other way."""
+    return value.gather((pl.int_range(pl.len()) + pl.len() // 2) % pl.len())
+
+
+def key(*parts: str | pl.Expr) -> pl.Expr:
+    """One number for several values, which is quicker to group by. It is never stored."""
+    return pl.struct(
+        (pl.col(part) if isinstance(part, str) else part).alias(str(number))
+        for number, part in enumerate(parts)
+    ).hash()
+
+
+def words(name: str, base: str) -> pl.Expr:
+    """The words of a name. An abbreviation in its base, as in "(CF)", only repeats them."""
+    modifier = pl.col(name).str.strip_prefix(pl.col(base))
+    text = (pl.col(base).str.replace_all(_ABBREVIATION, "") + modifier).str.to_lowercase()
+    return text.str.replace_all(_JOINING_WORDS, "").str.extract_all(r"\w+(?:\.\d+)?").list.unique()

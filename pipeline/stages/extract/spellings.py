@@ -1,0 +1,153 @@
+"""One arm under two names. HemOnc names a regimen after its page, and a comparator in free text."""
+
+import polars as pl
+
+from ...facts import ARMS, NO_MODIFIER, inverse
+from ...rules.estimates import RATIO_TOLERANCE, distance_from_one
+from ...rules.model import Rules
+from ...rules.phrases import first_that_holds, has_word
+from .sides import both_ways, key, words
+
+_BRACKET = r" \([^()]*\)"
+_NAME = ("study", "name")
+_name, _other = pl.col("name"), pl.col("other")
+
+
+def unify_spellings(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """Give one name to those that differ in a slip, a joining word or a variant in brackets."""
+    rows = rows.with_columns(pl.col(ARMS).str.replace_many(rules.misspellings))
+    rows = _rename(rows, _transplants(rows, rules))
+    ours, theirs = (
+        pl.col(f"{arm}_modifier").str.replace(NO_MODIFIER, "").fill_null("") for arm in ARMS
+    )
+    sides = both_ways(rows.with_columns(told_apart=ours != theirs), "told_apart")
+    names = sides.select(name=pl.col("member").unique())
+    bracketed = names.filter(_name.str.contains("(", literal=True))
+    forms = pl.concat(
+        [
+            names.with_columns(form=_name, whole=True),
+            bracketed.with_columns(form=_name.str.replace_all(_BRACKET, ""), whole=False),
+            bracketed.with_columns(form=_name.str.extract(r"\((\w{1,6})\)$"), whole=False),
+        ]
+    ).with_columns(form=_skeleton(pl.col("form")))
+    forms = (
+        sides.group_by("study", name="member")
+        .agg(free_text=pl.col("turned").all())
+        .join(forms.drop_nulls().filter(pl.col("form").is_duplicated()), "name")
+    )
+    alike = forms.join(forms.rename({"name": "other"}), ["study", "form"])
+    alike = alike.filter(pl.col("whole") | pl.col("whole_right"))
+    return _rename(rows, _best_names(alike, sides.remove("told_apart")))
+
+
+def unify_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
+    """Where "A against B" and "B against C" each lack a mirror row, they are each other's.
+
+    That takes one answer, no two estimates, and one of A and C to have all the other's words.
+    """
+    answer, estimate = pl.col("answer"), pl.col("estimate")
+    sides = both_ways(
+        rows,
+        "endpoint",
+        base="{arm}_base",
+        modifier="{arm}_modifier",
+        answer=(answer, inverse(answer)),
+        ratio=(
+            distance_from_one(estimate, pl.lit(False)),
+            distance_from_one(estimate, pl.lit(True)),
+        ),
+    )
+    lone = (
+        sides.filter(pl.col("turned").n_unique().over(key("study", "member", "opponent")) == 1)
+        .filter(pl.col("turned").n_unique().over(key("study", "opponent")) == 2)
+        .with_columns(words=words("member", "base"))
+    )
+    ours, theirs = pl.col("words"), pl.col("words_right")
+    nested = ours.list.set_intersection(theirs).list.len() == pl.min_horizontal(
+        ours.list.len(), theirs.list.len()
+    )
+    agree = pl.col("answer") == pl.col("answer_right")
+    two_results = (pl.col("endpoint") == pl.col("endpoint_right")) & (
+        ~agree | ((pl.col("ratio") - pl.col("ratio_right")).abs() > RATIO_TOLERANCE)
+    )
+    alike = (
+        lone.rename({"member": "name"})
+        .join(lone.rename({"member": "other"}), ["study", "opponent"])
+        .filter(pl.col("turned") != pl.col("turned_right"), nested)
+        .filter((agree & ~two_results.any()).over("study", "name", "other"))
+        .filter(_other.n_unique().over("study", "name") == 1)
+        .filter(_name.n_unique().over("study", "other") == 1)
+    )
+    names = _best_names(alike.with_columns(free_text="turned"), sides)
+    parts = lone.select("study", "base", "modifier", to="member").sort(pl.all())
+    return _rename(rows, names.join(parts.unique(["study", "to"], keep="first"), ["study", "to"]))
+
+
+def _skeleton(name: pl.Expr) -> pl.Expr:
+    """The same for "Mitapivat monotherapy" and "Mitapavit". Short words keep their case, as in Rd."""
+    word = pl.element()
+    letters = word.str.to_lowercase().str.split("").list.unique().list.sort().list.join("")
+    return (
+        name.str.replace_all(r", then \w+ HSCT|\b(?:and|monotherapy)\b", "")
+        .str.extract_all(r"\w+|/")
+        .list.eval(
+            pl.when(word.str.contains("^[A-Za-z][a-z]{6,}$"))
+            .then(word.str.head(3).str.to_lowercase() + letters)
+            .otherwise(word)
+        )
+        .list.join(" ")
+    )
+
+
+def _best_names(alike: pl.DataFrame, meetings: pl.DataFrame) -> pl.DataFrame:
+    """Each name goes `to` the fullest that is like it, unless two that would share one ever meet."""
+    names = alike.select("study", "name", "free_text").unique()
+    candidates = pl.concat([alike.select(*_NAME, "other"), names.select(*_NAME, other=_name)])
+    fullness = _other.str.replace_all(_BRACKET, "").str.count_matches(r"\w+").cast(int)
+    brackets = _other.str.count_matches("(", literal=True)
+    names = (
+        candidates.join(names.rename({"name": "other"}), ["study", "other"])
+        .sort(-fullness, brackets, "free_text", -_other.str.len_chars().cast(int), _other)
+        .unique(_NAME, keep="first")
+        .select(*_NAME, to=_other)
+    )
+    compared = (
+        names.join(meetings, left_on=["study", "name"], right_on=["study", "member"])
+        .filter(_name != pl.col("opponent"))
+        .join(names, left_on=["study", "opponent", "to"], right_on=["study", "name", "to"])
+    )
+    return names.join(compared, ["study", "to"], "anti").filter(_name != pl.col("to"))
+
+
+def _transplants(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """A regimen that is also filed as a conditioning regimen says what follows it."""
+    follows = first_that_holds(
+        (has_word(pl.col("disease"), [procedure]), text)
+        for procedure, text in rules.transplants.items()
+    ).cast(pl.String)
+    procedures = rows.select(pl.col("disease").unique()).with_columns(follows=follows).drop_nulls()
+    return (
+        rows.select("study", "disease", name="regimen")
+        .join(procedures, "disease")
+        .remove(_name.str.contains("HSCT"))
+        .group_by("study", "name")
+        .agg(to=pl.format("{}, then {}", _name.first(), pl.col("follows").min()))
+    )
+
+
+def _rename(rows: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
+    """Replace each study's `name` by `to`, with its `base` and `modifier` where they are given."""
+    suffixes = {"to": "", "base": "_base", "modifier": "_modifier"}
+    renamed = []
+    for arm in ARMS:
+        found = rows.select("study", name=arm).join(
+            names, ["study", "name"], "left", maintain_order="left"
+        )
+        renamed += [
+            found[column]
+            .zip_with(found["to"].is_not_null(), rows[arm + suffix])
+            .alias(arm + suffix)
+            for column, suffix in suffixes.items()
+            if column in names.columns
+        ]
+    return rows.with_columns(renamed)
