@@ -15,6 +15,8 @@ from .prompts.templating import Templates
 from .recipe import Recipe, default_rules, require_one_reading, take_from_releases
 from .release.folder import replacing_build, require_replaceable
 from .release.match import align
+from .release.table import with_detail
+from .review.audit import audit
 from .rules.model import load_rules
 from .rules.outcomes import with_reading
 from .sources.documents import EvidencePolicy, complete_documents, own_documents
@@ -28,7 +30,7 @@ from .stages.locality import locality
 from .stages.probes import probes
 from .stages.result import Result
 from .stages.studies import list_studies
-from .stages.verdicts import verdicts
+from .stages.verdicts import trace, verdicts
 from .staging.ledger import Ledger
 from .staging.store import Staging
 
@@ -75,18 +77,24 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     prompts = ledger.record("probes", probes(updates, wording))
     updates = ledger.record("conflicts", conflicts(updates), ["id", "conflicting_edit"])
     partners = ledger.record("locality", locality(updates, wording, seed, given_partners))
-
-    if corrected:
-        judged = verdicts(updates, comparisons, *corrected.result())
-        staging.store("verdicts", judged, {})
-        updates = updates.hstack(judged.drop("id"))
-
     rejects = ledger.close(updates)
+
+    # The audit comes here so that the other threads can finish meanwhile.
+    prompts = prompts.hstack(partners.drop("id"))
+    updates = with_detail(updates, prompts)
+    audited = updates.with_columns(prompts["locality_ground_truth"])
+    findings = audit(audited, comparisons, documents, tables.results)
+    if corrected:
+        judged = verdicts(updates, comparisons, corrected.result())
+        staging.store("verdicts", judged, {})
+        updates = updates.with_columns(judged)
+
     return Contents(
         results=tables.results,
         comparisons=comparisons,
-        updates=updates.with_columns(partners["locality_id"], pl.col(pl.Date).cast(pl.String)),
-        prompts=prompts.hstack(partners.drop("id")),
+        updates=updates,
+        prompts=prompts,
+        findings=findings,
         documents=documents,
         rejects=rejects,
         counts=ledger.counts(rejects),
@@ -96,7 +104,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     )
 
 
-def _corrected(recipe: Recipe, tables: Tables, read: pl.DataFrame) -> tuple[Result, Result]:
+def _corrected(recipe: Recipe, tables: Tables, read: pl.DataFrame) -> Result:
     """The first two stages under the `corrected` rules, which give a `paper` build its verdicts."""
     rule_set = load_rules("corrected")
     rules = rule_set.rules
@@ -104,7 +112,7 @@ def _corrected(recipe: Recipe, tables: Tables, read: pl.DataFrame) -> tuple[Resu
         read = with_reading(tables.results, rules)
     comparisons = extract(read, tables.outcome_lookup, rule_set)
     studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
-    return comparisons, canonicalize(comparisons.rows, studies, rules, recipe.seed)
+    return trace(comparisons, canonicalize(comparisons.rows, studies, rules, recipe.seed))
 
 
 def build_release(

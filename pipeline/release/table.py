@@ -4,14 +4,27 @@ from pathlib import Path
 
 import polars as pl
 
+from ..base.errors import MedkitError
 from ..facts import PMID_LIST
-from ..schema import BENCHMARK, BENCHMARK_NAMES
+from ..schema import BENCHMARK, BENCHMARK_NAMES, UPDATES, VERDICT_COLUMNS, as_updates
 
 _CONSTANTS = {column.name: column.allowed[0] for column in BENCHMARK if len(column.allowed) == 1}
 
 
-def with_prompts(updates: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
+def _with_prompts(updates: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
     return updates.hstack(prompts.drop(updates.columns, strict=False))
+
+
+def with_detail(updates: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
+    """The columns of updates.parquet, with the verdicts still empty."""
+    known = _with_prompts(updates, prompts)
+    needed = (column.name for column in UPDATES if column not in VERDICT_COLUMNS)
+    if lacking := [name for name in needed if name not in known.columns]:
+        raise MedkitError(
+            f"No stage computes the detail column {', '.join(lacking)}. Add it in a stage, or "
+            "give it a `source` or a `value` in schema.py."
+        )
+    return as_updates(known)
 
 
 def assemble(updates: pl.DataFrame, prompts: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
@@ -25,7 +38,7 @@ def assemble(updates: pl.DataFrame, prompts: pl.DataFrame, documents: pl.DataFra
         .agg(evidence=pl.col("doc").str.join("\n\n"))
     )
     return (
-        with_prompts(updates, prompts)
+        _with_prompts(updates, prompts)
         .join(evidence, "pmids", "left", maintain_order="left")
         .with_columns(
             *(pl.lit(value).alias(name) for name, value in _CONSTANTS.items()),

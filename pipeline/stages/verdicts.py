@@ -34,17 +34,32 @@ _WHY_RELABELLED = (
 )
 
 
-def verdicts(
-    updates: pl.DataFrame, comparisons: pl.DataFrame, extracted: Result, corrected: Result
-) -> pl.DataFrame:
-    """For each update in turn: id, verdict, corrected_id, corrected_answer and verdict_reason.
+def trace(comparisons: Result, updates: Result) -> Result:
+    """What becomes of each source row in the first two stages, run under the `corrected` rules.
 
-    `extracted` and `corrected` are what the first two stages give under the `corrected` rules.
+    A row that is kept has its update, and that update's answer as the source row faces.
     """
+    named = pl.col("id", *ARMS, "endpoint", "disease", "context").name.prefix("corrected_")
+    rows = comparisons.rows.select(
+        "source_row", "part", *ARMS, "erratum", "trend_answer", "polarity", source_answer="answer"
+    )
+    # One source row may give several comparisons, and the update's own is that with its names.
+    kept = (
+        updates.rows.select(named, source_row="source_rows")
+        .explode("source_row")
+        .join(rows, "source_row")
+        .filter(_SHARED_NAMES.max().over("source_row", "corrected_id") == _SHARED_NAMES)
+    )
+    dropped = pl.concat([comparisons.dropped, updates.dropped]).unique("source_row", keep="last")
+    return Result(kept.drop(ARMS), dropped)
+
+
+def verdicts(updates: pl.DataFrame, comparisons: pl.DataFrame, corrected: Result) -> pl.DataFrame:
+    """For each update in turn: id, verdict, corrected_id, corrected_answer and verdict_reason."""
     sources = _sources(updates, comparisons)
     # A row whose sources part ways is right if any of their updates has its answer.
     best = (
-        sources.join(_kept(extracted.rows, corrected.rows), "source_row")
+        sources.join(corrected.rows, "source_row")
         .with_columns(
             corrected_answer=pl.when("turned")
             .then(inverse(pl.col("source_answer")))
@@ -65,10 +80,9 @@ def verdicts(
         .when(repeats)
         .then(pl.format("update {} states the same result", sound)),
     )
-    reasons = pl.concat([extracted.dropped, corrected.dropped]).unique("source_row", keep="last")
     dropped = (
         sources.join(judged, "id", "anti")
-        .join(reasons, "source_row", "left")
+        .join(corrected.dropped, "source_row", "left")
         .group_by("id")
         .agg(
             verdict=pl.lit(DROPPED), verdict_reason=pl.col("reason").unique().sort().str.join("; ")
@@ -91,20 +105,4 @@ def _sources(updates: pl.DataFrame, comparisons: pl.DataFrame) -> pl.DataFrame:
         .explode("source_row")
         .join(rows, ["source_row", *PAIR])
         .select(*fact, "source_row", turned=pl.col("regimen") != pl.col("source_regimen"))
-    )
-
-
-def _kept(comparisons: pl.DataFrame, updates: pl.DataFrame) -> pl.DataFrame:
-    """The source rows of each corrected update, with its answer as that source row faces."""
-    named = pl.col("id", *ARMS, "endpoint", "disease", "context").name.prefix("corrected_")
-    rows = comparisons.select(
-        "source_row", "part", *ARMS, "erratum", "trend_answer", "polarity", source_answer="answer"
-    )
-    # One source row may give several comparisons, and the update's own is that with its names.
-    return (
-        updates.select(named, source_row="source_rows")
-        .explode("source_row")
-        .join(rows, "source_row")
-        .filter(_SHARED_NAMES.max().over("source_row", "corrected_id") == _SHARED_NAMES)
-        .drop(ARMS)
     )
