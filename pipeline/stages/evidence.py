@@ -13,18 +13,13 @@ EVIDENCE_COLUMNS = (
     "id",
     "pmids",
     "latest_evidence_date",
-    "latest_paper_date",
     "title_only",
     "retracted_pmids",
     *SUPPORT_COLUMNS,
 )
 
 
-def evidence(
-    updates: pl.DataFrame,
-    comparisons: pl.DataFrame,
-    documents: pl.DataFrame,
-) -> Result:
+def evidence(updates: pl.DataFrame, comparisons: pl.DataFrame, documents: pl.DataFrame) -> Result:
     present = pl.col("length").is_not_null()
     pmid = pl.col("pmid")
     papers = (
@@ -53,8 +48,7 @@ def evidence(
         .group_by("study", "disease")
         .agg(why=pl.col("status").unique().sort().str.join(", "))
     )
-    latest = references.group_by("study", "disease").agg(latest_paper_date=pl.col("date").max())
-    for part in (found, absent, latest):
+    for part in (found, absent):
         updates = updates.join(part, ["study", "disease"], "left", maintain_order="left")
     updates = with_support(updates, comparisons, papers.filter(present), documents)
     sieve = Sieve()

@@ -14,12 +14,13 @@ def list_studies(
 ) -> pl.DataFrame:
     """A row for each study and disease that has a dated paper: its `papers` and `cancer_stages`."""
     return (
-        references.drop_nulls()
+        references.with_columns(latest_paper_date=pl.col("date").max().over(STUDY))
+        .drop_nulls()
         .group_by(*STUDY, "pmid")
-        .agg(pl.col("date").min())
+        .agg(pl.col("date", "latest_paper_date").min())
         .sort("pmid")
         .group_by(STUDY)
-        .agg(papers=pl.struct("pmid", "date"))
+        .agg(pl.col("latest_paper_date").max(), papers=pl.struct("pmid", "date"))
         .join(_listed(cancer_stages, lookup, rules), STUDY, "left")
     )
 
@@ -53,6 +54,7 @@ def of_updates(studies: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         .group_by(STUDY)
         .agg(
             pl.col("filed_under").min(),
+            pl.col("latest_paper_date").max(),
             pl.col("papers", "cancer_stages").explode().drop_nulls().unique().sort(),
         )
     )
