@@ -139,6 +139,12 @@ def test_no_model_is_shown_anything_published_after_until(sample, server):
         assert not any(text in shown for text in only_later)
 
 
+def test_until_counts_a_later_paper_that_has_no_document(build_rows):
+    papers = [*PAPERS, ("S1", "Melanoma", "", "2020-01-01")]
+    release = build_rows(row(study="S0"), row(study="S1"), references=papers).folder
+    assert selected(release, until="2015-12-31")["study"].to_list() == ["S0"]
+
+
 def test_until_says_that_a_bare_file_cannot_know(sample, caplog):
     selected(sample.folder, until="2015-12-31")
     assert "bare file" not in caplog.text
@@ -147,7 +153,9 @@ def test_until_says_that_a_bare_file_cannot_know(sample, caplog):
 
 
 @pytest.mark.parametrize("day", ["'2020-1-5'", "date '2020-01-05'", "'2020/01/05'"])
-@pytest.mark.parametrize("column", ["date", "result_date", "latest_evidence_date"])
+@pytest.mark.parametrize(
+    "column", ["date", "result_date", "latest_evidence_date", "latest_paper_date"]
+)
 def test_where_compares_days_as_dates(sample, column, day):
     expected = part(sample, "updates").filter(pl.col(column) >= "2020-01-05")
     assert set(selected(sample.folder, where=f"{column} >= {day}")["id"]) == set(expected["id"])

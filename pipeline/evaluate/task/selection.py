@@ -82,7 +82,8 @@ def known_by_then(updates: pl.DataFrame, selection: Selection) -> pl.DataFrame:
     if (until := _day("--until", selection.until)) is None:
         return updates
     begun = updates.filter(pl.col("effective_date") <= pl.lit(until))
-    known = begun.remove(pl.col("latest_evidence_date") > pl.lit(until))
+    latest = pl.coalesce("latest_paper_date", "latest_evidence_date")  # An older build has one.
+    known = begun.remove(latest > pl.lit(until))
     if later := begun.height - known.height:
         log.info("--until leaves out %d earlier updates that also cite a later paper.", later)
     if known["latest_evidence_date"].has_nulls():

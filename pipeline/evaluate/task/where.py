@@ -65,7 +65,7 @@ def _own_columns(release: Release) -> pl.DataFrame:
         detail = pl.DataFrame([column for column in release.updates if column.is_not_null().any()])
     if release.updates["verdict"].is_null().all():
         detail = detail.drop([column.name for column in VERDICT_COLUMNS], strict=False)
-    days = pl.selectors.by_name(*DATE_COLUMNS.values(), require_all=False)
+    days = pl.selectors.by_name(*DATE_COLUMNS.values(), "latest_paper_date", require_all=False)
     return detail.with_columns(release.table).with_columns(days.str.to_date("%Y-%m-%d"))
 
 
