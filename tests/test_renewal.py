@@ -70,6 +70,7 @@ def test_the_documented_renewal(cli, server, tmp_path, monkeypatch):
     changes = diff_releases("output/march", "output/august")
     assert changes["columns"]["context"] == changes["paired"] > 60
     new = {update["id"] for update in changes["added"] + changes["labels_changed"]}
+    new -= {update["id"] for update in changes["split"]}
     probes = map(json.loads, Path("output/new/probes.jsonl").read_bytes().splitlines())
     assert {probe["update_id"] for probe in probes} == new
     assert "ABSOLUTE" in {update["study"] for update in changes["added"]} and len(new) < 5

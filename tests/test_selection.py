@@ -58,6 +58,7 @@ def test_new_since_keeps_what_is_lacking_or_answered_otherwise(build_rows):
             ]
     forth, back = diff_releases(before, after), diff_releases(after, before)
     assert [update["study"] for update in forth["split"]] == ["S2"]
+    assert forth["split"][0] in forth["added"]
     assert (forth["split"], forth["added"]) == (back["merged"], back["removed"])
     with pytest.raises(MedkitError, match="none is new since"):
         selected(after, new_since=after / "medkit.csv")

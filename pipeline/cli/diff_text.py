@@ -6,9 +6,9 @@ from .build_text import Data, some, update_line
 
 _TITLES = {
     "added": "Added",
+    "split": "Of those, only split off by recoded contexts",
     "removed": "Removed",
-    "split": "Split off by recoded contexts",
-    "merged": "Merged away by recoded contexts",
+    "merged": "Of those, only merged away by recoded contexts",
     "labels_changed": "Labels changed",
     "evidence_added": "Evidence added",
     "evidence_removed": "Evidence removed",

@@ -81,7 +81,7 @@ def diff(old: Release, new: Release) -> dict[str, Any]:
 def _unpaired(
     updates: pl.DataFrame, paired: pl.Series, recoded: pl.Series
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Those that the other release lacks, and those that it has under a context of its own.
+    """Those that pair with none, and those of them that the other has under a context of its own.
 
     Contexts are not recoded one to one, so one update there may be several here, of which one pairs.
     """
@@ -89,7 +89,7 @@ def _unpaired(
     repeat = pl.col("id").is_in(paired.filter(recoded).implode()).any().over(result)
     rows = with_pair(updates).with_columns(repeat=repeat)
     rows = rows.remove(pl.col("id").is_in(paired.implode()))
-    return rows.remove("repeat").select(SUMMARY), rows.filter("repeat").select(SUMMARY)
+    return rows.select(SUMMARY), rows.filter("repeat").select(SUMMARY)
 
 
 def _grouped(cells: pl.DataFrame) -> list[dict[str, Any]]:

@@ -144,8 +144,9 @@ def _warn_of_near_misses(path: Path, table: pl.DataFrame, results: pl.DataFrame)
     near = strays.join(theirs.with_columns(loose=loose), "loose").drop("loose").sort(pl.all())
     if near.height:
         log.warning(
-            "%s: %r, %r is not joined to the results' %r, %r, since their case, accents, spaces "
-            "or punctuation differ (%d such names). Spell them alike if they are the same.",
+            "%s: %r, %r is not joined to the results' %r, %r as it stands, since their case, "
+            "accents, spaces or punctuation differ (%d such names). Spell them alike if they are "
+            "the same. The corrected rules pass over the punctuation of a reference's study.",
             path,
             *near.row(0),
             near.height,

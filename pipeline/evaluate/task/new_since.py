@@ -19,7 +19,9 @@ SHARE_OF_OLD = 0.05
 def new_ids(earlier: str | Path, release: Release) -> list[str]:
     old = read_release(earlier)
     changes = diff(old, release)
-    ids = [update["id"] for update in changes["added"] + changes["labels_changed"]]
+    split = {update["id"] for update in changes["split"]}
+    changed = (update["id"] for update in changes["added"] + changes["labels_changed"])
+    ids = [update_id for update_id in changed if update_id not in split]
     if not ids:
         raise MedkitError(f"No update is selected: none is new since {earlier}.")
     theirs, ours = changes["rules"]
