@@ -14,7 +14,7 @@ import pytest
 from loopback import efetch
 from support import ROOT, contents, make_snapshot, row
 
-from medkit_build import MedkitError, build_release, query_release
+from medkit_build import MedkitError, build, build_release, query_release
 from medkit_build.staging.checks import CHECKS
 
 BUILD = Path(sys.executable).with_name("medkit-build")
@@ -47,21 +47,19 @@ def kill_at(moment):
     assert subprocess.run([sys.executable, "-c", KILL, moment]).returncode == -signal.SIGKILL
 
 
-def test_a_kill_at_any_stage(out):
-    good = contents(out)
-    for stage in (
-        "extract",
-        "canonicalize",
-        "evidence",
-        "probes",
-        "conflicts",
-        "locality",
-        "write_bundle",
-    ):
-        kill_at(stage)
-        assert contents(out) == good
+def test_a_kill_at_any_stage(out, monkeypatch):
+    """A kill leaves the folder as it is at that moment."""
+    good, seen = contents(out), []
+    kill_at("write_bundle")
+
+    def watched(stage):
+        return lambda *arguments: seen.append(contents(out) == good) or stage(*arguments)
+
+    stages = ("extract", "canonicalize", "evidence", "probes", "conflicts", "locality")
+    for name in (*stages, "write_bundle"):
+        monkeypatch.setattr(build, name, watched(getattr(build, name)))
     build_release(out=out)
-    assert contents(out) == good
+    assert contents(out) == good and len(seen) > len(stages) and all(seen)
     assert not list(out.parent.glob(".out.draft"))
 
 
@@ -108,7 +106,7 @@ def test_two_builds_share_a_cache_and_an_output(server, tmp_path):
     builds = [
         subprocess.Popen([BUILD, "--snapshot", snapshot, "--out", out]) for out in ("a", "a", "b")
     ]
-    assert [build.wait() for build in builds] == [0, 0, 0]
+    assert [process.wait() for process in builds] == [0, 0, 0]
     assert len(server.requests) == 1
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
