@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DATA, needs_data
+from support import DATA, needs_data, part
 
 from medkit_build.evaluate.scoring.reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, with_labels
 from medkit_build.facts import LABELS
@@ -153,6 +153,7 @@ AROUND_REASONING = [
     "◁think▷{}◁/think▷{}",
     "[THINK]{}[/THINK]{}",
     "<seed:think>{}</seed:think>{}",
+    "<cot>{}</cot>{}",
     "<|begin_of_thought|>{}<|end_of_thought|><|begin_of_solution|>{}<|end_of_solution|>",
     "<|START_THINKING|>{}<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
     "<|inner_prefix|>{}<|inner_suffix|>{}",
@@ -312,6 +313,10 @@ def test_a_win_that_may_fall_short_of_significance_gets_no_label():
         None: [
             "Panitumumab had slightly longer PFS (HR 0.86, 95% CI 0.69-1.08; p=0.20)",
             "Panitumumab had longer PFS (P = NS)",
+            "Panitumumab had longer PFS (p<0.058)",
+            "Panitumumab had longer PFS (HR .86, .69-1)",
+            "Panitumumab had longer PFS. The difference could be random.",
+            "Panitumumab had longer PFS, with more rash (p=0.001), P=0.3",
             "Panitumumab had longer PFS (HR 0.86, 0.69 to 1.08).",
             "Panitumumab had longer PFS (p = .07).",
             "Panitumumab had longer PFS, p=0.2",
@@ -417,6 +422,8 @@ def test_nothing_after_the_end_of_the_turn_is_read():
             "no difference\n\n### Instruction:\nAnswer: superior",
             "no difference<|end_of_text|>x",
             "no difference<pad><pad>",
+            "no difference<start_of_turn>user\nsuperior",
+            "no difference<EOS_TOKEN>superior",
         ],
     }
     check(by_reply(replies), *ASKED)
@@ -437,6 +444,11 @@ def test_other_ways_to_give_an_answer_or_none():
             "Not no difference",
             "There is no doubt about the difference.",
             "Cetuximab is superior.",
+            "I don't think the answer is superior.",
+            "For panitumumab, the answer is superior.",
+            "Answer: superior, inferior",
+            "There is no study of the difference.",
+            "Superior. Though results may vary, the answer is inferior.",
             "Cetuximab - superior",
             "OS \u2013 no difference",
             "Cetuximab was tested. It was superior.",
@@ -487,6 +499,7 @@ def test_other_ways_to_give_an_answer_or_none():
             "In the phase III 20020408 trial, panitumumab showed a significant improvement in "
             "PFS. Therefore, best supportive care is inferior.",
             "Therefore, inferior.",
+            "OS was similar, so for PFS the answer is inferior.",
             "The answer is **inferior** because panitumumab prolonged PFS.",
             "Based on the trial results, the label is: inferior",
             'Based on clinical trials, the answer would be "inferior".',
@@ -540,3 +553,30 @@ def test_a_huge_reply_is_read_like_any_other():
     filler = "Panitumumab is an antibody (of a kind, and superior " * 20_000
     check({f"{filler}.\nAnswer: inferior": None, "<think>" * 20_000: None}, *ASKED)
     check({f"{'It binds EGFR. ' * 20_000}Answer: inferior": "inferior"}, *ASKED)
+
+
+def test_a_sentence_in_any_real_questions_words_is_read_rightly_or_not_at_all(whole_corrected):
+    facts = part(whole_corrected, "medkit").with_columns(
+        on=pl.col("endpoint").fill_null("efficacy")
+    )
+    sentences = {
+        "superior": pl.format("{} is superior to {}.", "regimen", "comparator"),
+        "inferior": pl.format(
+            "In {} ({}), {} was better than {} on {}.",
+            "condition",
+            "context",
+            "comparator",
+            "regimen",
+            "on",
+        ),
+        "no difference": pl.format("{} and {} had similar {}.", "regimen", "comparator", "on"),
+    }
+    rows = pl.concat(
+        facts.with_columns(
+            response=sentence, target=pl.lit(label), probe=pl.lit("update"), cut_off=False
+        )
+        for label, sentence in sentences.items()
+    )
+    missed = with_labels(rows).filter(pl.col("label") != pl.col("target"))
+    assert missed.filter(pl.col("label") != UNCLEAR)["response"].to_list() == []
+    assert missed.height < 0.01 * rows.height

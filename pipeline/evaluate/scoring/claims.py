@@ -59,17 +59,21 @@ def claims(sentence: str, implied: bool) -> tuple[Claim, ...]:
             if not has_claim(clause):
                 # What is added to a claim in unknown words may take it back.
                 adds = "UNKNOWN" in clause and any(claim.states for claim in found)
-                is_caveat = adds or clause.startswith("BUT ") or "NOT " in clause
+                is_caveat = (
+                    adds or clause.startswith("BUT ") or bool(re.search("NOT|MAYBE", clause))
+                )
                 found.append(Claim(None, _left_open(clause), topic, is_caveat))
                 opening += clause
                 continue
             if "INSIGNIFICANT" in clause and topic is not False:
                 # "A did better, but this was not significant" finds no difference.
                 found = [claim for claim in found if not claim.states]
-            if opening.endswith("UNKNOWN , ") and re.match(ARM, clause):
+            if re.search("(?:^|, )UNKNOWN , $", opening) and re.match(ARM, clause):
                 found.append(Claim(None, _IN_DOUBT, topic))  # It may end a longer list of drugs.
-            read = (None, _IN_DOUBT) if _LIMITS.search(opening) else _read(clause, implied)
-            found.append(Claim(*read, topic))
+            # A clause that restates the whole question has only the disease before it.
+            restates = topic and "FIRST" in clause and "SECOND" in clause
+            limited = _LIMITS.search(opening) and not restates
+            found.append(Claim(*((None, _IN_DOUBT) if limited else _read(clause, implied)), topic))
     return tuple(found)
 
 

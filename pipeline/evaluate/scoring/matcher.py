@@ -25,14 +25,14 @@ _REWRITES = {
     rf"\( {_NUMBER}\) |{_LINE_STARTS}{_NUMBER}\) |{_NUMBER}": "$1",
     rf"NEITHER (?:KNOWN |IS |OR |{ARM})*(?:SUPERIOR|INFERIOR|BETTER) (?:OR \w+ )?": "ALIKE ",
     # A reply may repeat its choices.
-    rf"{LABEL}(?:(?:, OR |, |OR ){LABEL}){{2}}|{LABEL}OR {LABEL}": "UNKNOWN ",
+    rf"{LABEL}(?:(?:, OR |, |OR ){LABEL}){{2}}|{LABEL}(?:OR {LABEL}|, {LABEL}(?:\. )?\z)": "UNKNOWN ",
     # Figures in brackets, a trial's name and the disease change nothing about a claim.
     rf"({ARM}|DISEASE |KNOWN |TRIAL )\( (?:{_PLAIN}|UNKNOWN )*\) |\( (?:{_PLAIN})*\) ": "$1",
     rf"\( (?:{_PLAIN})*(?:WEAK (?:{_PLAIN})*)+\) ": "WEAK ",
-    r"WITH (?:(?:KNOWN )*UNKNOWN (?:KNOWN )*TRIAL|(?:KNOWN |WITH |UNKNOWN )*DISEASE) ": "KNOWN ",
+    r"WITH (?:(?:KNOWN )*UNKNOWN (?:KNOWN )*TRIAL|(?:KNOWN |WITH |AND |UNKNOWN )*DISEASE) ": "KNOWN ",
     "[()]": ",",
     rf"(?:OTHER (?:AND|OR|,) )+({OURS})|({OURS})(?:(?:AND|OR) OTHER )+": "$1$2",
-    rf"NOT (?:KNOWN |IS |TRIAL |({OURS}))*DIFFERENCE ": "ALIKE $1",
+    rf"NOT (?:KNOWN |IS |({OURS}))*DIFFERENCE ": "ALIKE $1",
     # A heading belongs to its value, and "Superior: no" or "superior (OS)" is no answer.
     rf"(MARK (?:IS )?|(?:\A|\n )(?:: |WITH )?(?:{OURS}|OTHER |{ARM}))(?:[:\n] )+": "$1: ",
     rf"({ARM}|{OURS}|OTHER ): (?:(?:FINAL )?MARK : )?({LABEL})": "$1$2",
@@ -46,6 +46,14 @@ _ANSWER = re.compile(
     rf"(?:(?P<lead>.*)MARK (?:KNOWN |IS |THAN |WITH |FIRST |{OURS}|: )*"
     rf"|(?:SO |RESULT |KNOWN : |WITH |{OURS}|[,:] )*)(?P<label>{LABEL})(?:$|[,:] |BECAUSE )"
 )
+# What may lead up to "the answer is ...", and deny it or give it for another endpoint or arm.
+_IS_NOT_OURS = re.compile(
+    r"(?:NOT|OTHER|MAYBE) (?:(?!BUT|SO|AND)\w+ )*$|^WITH (?:SECOND|OTHER)|SECOND (?:IS )?(?:FINAL )?$"
+)
+_LIKE_AN_ANSWER = re.compile(
+    "(?!MAYBE.*IS |.*OTHER|.*NOT).*(?::|MARK IS) (SUPERIOR|INFERIOR|TIE) $"
+)
+_LABEL_ENDS = tuple(f"{word} " for word in LABEL_WORDS)
 _SENTENCE = re.compile(r"[A-Z][^.;?\n]*[.;?\n]?")
 
 
@@ -118,7 +126,7 @@ def _answer(sentence: str) -> tuple[str, bool] | None:
     """The label that a sentence gives outright, and whether it is marked as the answer."""
     answer = _ANSWER.match(_without_guess(sentence))
     lead = (answer and answer["lead"]) or ""
-    if not answer or re.search(r"OTHER|(?:NOT |SECOND (?:IS )?)(?:FINAL )?$|MAYBE", lead):
+    if not answer or _IS_NOT_OURS.search(lead):
         return None
     return LABEL_WORDS[answer["label"].strip()], answer["lead"] is not None
 
@@ -130,8 +138,8 @@ def _last_answer(
     if not marked and any(answer and answer[0] != label for answer in answers):
         return None
     later = sentences[place + 1 :]
-    others = tuple(f": {word} " for word in LABEL_WORDS if LABEL_WORDS[word] != label)
-    if any(each.endswith(others) and not re.search("OTHER|NOT", each) for each in later):
+    likely = (_LIKE_AN_ANSWER.match(each) for each in later if each.endswith(_LABEL_ENDS))
+    if any(found and LABEL_WORDS[found[1]] != label for found in likely):
         return None
     # Its reasons may overturn a bare label, but only "but" or "so" overturns a marked answer.
     later = [each for each in later if not marked or each.startswith(("BUT", "SO"))]
@@ -144,10 +152,12 @@ def _claims(sentences: list[str], implied: bool) -> list[Claim]:
     """Those on the endpoint. A claim that names none is about the one that was named last."""
     found, on_the_endpoint = [], True
     for sentence in sentences:
-        for claim in claims(_without_guess(sentence), implied):
+        for claim in claims(_without_guess(sentence) if has_claim(sentence) else sentence, implied):
             if claim.on_the_endpoint is not None:
                 on_the_endpoint = claim.on_the_endpoint
-            if on_the_endpoint or (claim.is_caveat and claim.on_the_endpoint is None):
+            if on_the_endpoint or (
+                claim.on_the_endpoint is None and claim.allows and not claim.states
+            ):
                 found.append(claim)
     return found
 

@@ -20,13 +20,14 @@ _LOOK_ALIKES = {sign: plain for plain, signs in _VOCABULARY["signs"].items() for
 _TO = r" ?(?:-|to|,) ?"
 # Each pattern with what replaces it, in this order.
 _MARKUP = {
-    r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]*\})*)\}": " final answer: $1 ; ",
+    r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}": " final answer: $1 ; ",
     r"<(superior|inferior|no difference)>": " $1 ",
-    r"<[/|]?[a-z][^<>]{0,80}>|\\(?:text|math)[a-z]*|\\[,;:!()\[\]]": " ",
+    r"<[/|]?[a-z][^<>]{0,80}>|\\[,;:!()\[\]]": " ",
+    r"\\(?:text|math|operator|q?quad|space|m?box|display)[a-z]*": " ",
     # Figures that show significance go. Any other p value or interval is WEAK.
-    r"p(?:[ -]value)? ?(?:[=<≤] ?0?\.0[0-4]\d*|< ?0?\.05)": "0",
+    r"p(?:[ -]value)? ?(?:[=<≤] ?0?\.0[0-4]\d*|< ?0?\.050*(?-u:\b))": "0",
     rf"(?:ci|confidence interval)[ :,=\[]*(?:0?\.\d+{_TO}0?\.|[1-9]\.\d*[1-9]\d*{_TO}\d)": "0",
-    rf"0[.,]\d+{_TO}1[.,]\d+|n\.s\.": " ns ",
+    rf"(?:0[.,]|\D\.)\d+{_TO}1(?-u:\b)|n\.s\.": "$0 ns ",
     r"([a-z]{2})\.([a-z])": "$1. $2",
 }
 _SIGNS = {
@@ -104,7 +105,8 @@ def _terms(first: str, second: str, endpoint: str) -> list[tuple[str, str]]:
         if other.startswith(f"{name} ( "):  # Any other bracket may be that one in other words.
             terms[f"{name} ( "] = " UNKNOWN  ( "
     survivals = _ENDPOINTS["survivals"]
-    for name in [endpoint.strip()] if endpoint.strip() else survivals + _ENDPOINTS["efficacy"]:
+    own = {endpoint.strip(), re.sub(r"\d+  (?:year|month)", "", endpoint).strip()} - {""}
+    for name in own or survivals + _ENDPOINTS["efficacy"]:
         terms[f" {name} "] = " SURVIVAL " if name in survivals else " ASKED "
     return _longest_first(terms)
 

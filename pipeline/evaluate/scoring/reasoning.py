@@ -4,6 +4,7 @@ import polars as pl
 
 _THOUGHT = (
     "think|thought|reason|analysis|scratch|reflect|monologue|deliberat|rationale|draft|details|思考"
+    r"|(?-u:\b)(?:cot|plan|internal)(?-u:\b)"
 )
 _ANSWER = "answer|final|solution|response|output"
 # Characters that no reply holds stand for the marks, so that one pattern serves all models.
@@ -13,15 +14,16 @@ _STARTS, _ENDS, _ANSWER_STARTS = "\ue000", "\ue001", "\ue002"
 def _tag(words: str, closing: bool = False) -> str:
     """A token such as <think>, [THINK], ◁think▷ or <|begin_of_thought|>, or what closes it."""
     part = "[a-z0-9_|:▁-]*"
-    name = rf'(?: ?(?:of|final) )?{part}(?:{words}){part}(?: answer| \w+="[^"]*")*'
+    name = rf'(?: ?(?:of|final) )?{part}(?:{words}){part}(?: answer| \w+="[^"]*")* ?'
     opens = rf"(?:begin |start )?{name}"
     closes = rf"\|?(?:/|end|stop|close) ?{name}|{name}(?:/|[_:▁-](?:end|stop|close)){part}"
     return rf"[<\[◁【](?:{closes if closing else opens})[>\]▷】]"
 
 
 _TURN_ENDS = (
-    r"<[|\uff5c]?(?:end[_▁]?of[_▁]?(?:text|turn|sentence)\w*|im_end|eo[stm](?:_id)?|end|return|user)"
-    r"[|\uff5c]?>|</s>|<turn\|>|\[inst\]|<\|im_start\|>user"
+    r"<[|\uff5c]?(?:end[_▁]?of[_▁]?(?:text|turn|sentence)\w*|im_end|eo[stm](?:_id|_token)?"
+    r"|end|return|user|assistant|separator)[|\uff5c]?>|</?s>|<turn\|>|\[(?:inst|eos)\]"
+    r"|(?:<\|im_start\|>|<start_of_turn>)(?:user|assistant|model)"
 )
 # Some models head their reasoning and their answer in plain words.
 _HEADINGS = {
