@@ -98,7 +98,9 @@ def test_an_update_opens_by_keyboard_and_survives_a_reload(visit, sample):
     page.reload()
     clot = part(sample, "medkit").filter(part(sample, "updates")["study"] == "CLOT")
     prompts = clot.select(probe.question for probe in PROBES).row(0)
+    expect(page.locator(".probe pre")).to_have_count(len(PROBES))
     assert page.locator(".probe pre").all_text_contents() == list(prompts)
+    expect(page.locator(".probe").last).to_contain_text(clot["locality_ground_truth"].item())
     expect(page.locator("#story .notice").first).to_contain_text("less is better")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

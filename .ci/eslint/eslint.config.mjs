@@ -8,7 +8,7 @@ const FOLDER = "templates/report";
 const files = readdirSync(FOLDER).filter((name) => name.endsWith(".js")).map((name) => `${FOLDER}/${name}`);
 
 function declaredIn(file) {
-  const names = readFileSync(file, "utf8").matchAll(/^(?:const|let|function) \[?(\w+)/gm);
+  const names = readFileSync(file, "utf8").matchAll(/^(?:const|let|function|async function) (\w+)/gm);
   return [...names].map(([, name]) => [name, "readonly"]);
 }
 

@@ -1,4 +1,4 @@
-"""The data inside report.html. The page's script parses each part when it first needs it."""
+"""The data inside report.html: tables as JSON, and the long texts compressed."""
 
 import base64
 import io
@@ -11,17 +11,13 @@ from isal import isal_zlib
 
 from ..base.manifest import Manifest
 from ..facts import PAIR, PMID_LIST, with_pair
-from ..probes import PARTNER_STATEMENT, PROBES, STATEMENT
-from ..prompts.wording import FIELDS, by_endpoint, fill
-from ..release.recover import VARIANTS, recover_template
+from ..probes import PROBES
+from ..prompts.wording import shared_opening
 from ..rules.phrases import rank_in
 from ..stages.canonicalize.endpoints import CONTENT, OUTRANKED
 from .contents import Contents
 
-# The page unpacks only the chunks that hold the papers of the open update.
-CHUNK_DOCUMENTS = 128
-# A template is recovered from this many prompts, and then checked against all.
-PROMPTS_TRIED = 5
+CHUNK_ROWS = 256
 _SOURCE = (
     "source_row",
     "study",
@@ -41,46 +37,30 @@ _SOURCE = (
 def data_elements(
     manifest: Manifest, contents: Contents, audit: Mapping[str, Any]
 ) -> Iterator[bytes]:
-    """Script elements of JSON, then of packed abstracts. `updates` and `prompts` agree by row."""
-    probes, prompts = _prompts(contents)
+    # Most of a prompt is the instruction that opens it, which the page needs only once.
+    openings = {
+        probe.question: shared_opening(contents.prompts[probe.question]) for probe in PROBES
+    }
+    prompts = contents.prompts.with_columns(
+        pl.col(question).str.slice(len(opening)) for question, opening in openings.items()
+    )
     build = {
         **manifest,
         "outputs": None,
-        "probes": probes,
+        "probes": PROBES,
+        "openings": openings,
         "own_rules": contents.rule_set.own,
         "asks_by_biomarker": contents.rule_set.rules.switches.biomarker_in_condition,
     }
     yield _element("build", msgspec.json.encode(build))
     yield _element("audit", msgspec.json.encode(audit))
-    yield _element("updates", _coded(contents.updates.drop(prompts.columns, strict=False)))
-    yield _element("prompts", _coded(prompts))
-    yield _element("sources", _coded(_sources(contents)))
-    cited = contents.updates.select(PMID_LIST.explode()).to_series().implode()
-    documents = contents.documents.select("pmid", "doc").filter(pl.col("pmid").is_in(cited))
-    for chunk in documents.sort("pmid").iter_slices(CHUNK_DOCUMENTS):
-        packed = base64.b64encode(isal_zlib.compress(_json(chunk)))
-        yield b'<script type="text/plain" data-from="%d">%b</script>\n' % (chunk["pmid"][0], packed)
-
-
-def _prompts(contents: Contents) -> tuple[list[dict[str, Any]], pl.DataFrame]:
-    """Each probe with its templates, and those texts that the page cannot make from a template."""
-    own = contents.updates.select(*FIELDS, "id", "locality_id")
-    partners = own.select(id="locality_id").join(own, "id", "left", maintain_order="left")
-    probes, exceptions = [], []
-    for probe in PROBES:
-        asked = partners if probe.about_partner else own
-        asked = asked.with_columns(text=contents.prompts[probe.question])
-        tried = (asked.filter(variant).drop_nulls("text") for variant in VARIANTS.values())
-        named, unnamed = (recover_template(rows.head(PROMPTS_TRIED)) or [""] for rows in tried)
-        unlike = pl.col("text") != by_endpoint(fill(named), fill(unnamed))
-        exceptions.append(asked.select(pl.when(unlike).then("text").alias(probe.question)))
-        traits = {name: getattr(probe, name) for name in ("about_partner", "closed", "swapped")}
-        probes.append({**vars(probe), **traits, "templates": [named, unnamed]})
-    # A matched release may ask about a partner that faces the other way.
-    statement = pl.col(PARTNER_STATEMENT)
-    partners_own = pl.col("locality_id").replace_strict(pl.col("id"), pl.col(STATEMENT))
-    turned = contents.prompts.select(pl.when(statement != partners_own).then(statement))
-    return probes, pl.concat([*exceptions, turned], how="horizontal")
+    by_column = pl.exclude(*openings).implode()
+    yield _element("updates", _json(contents.updates.select(by_column)))
+    yield _element("sources", _json(_sources(contents).select(by_column)))
+    yield from _packed("prompts", prompts.with_row_index("key"))
+    cited = contents.updates.select(key=PMID_LIST.explode())
+    documents = contents.documents.select("doc", key="pmid").join(cited, "key", "semi")
+    yield from _packed("documents", documents.sort("key"))
 
 
 def _sources(contents: Contents) -> pl.DataFrame:
@@ -128,15 +108,12 @@ def _outranked(contents: Contents) -> pl.DataFrame:
     )
 
 
-def _coded(frame: pl.DataFrame) -> bytes:
-    """One row. A column of text becomes its distinct `values`, and the `codes` that index them."""
-
-    def coded(column: pl.Series) -> pl.Expr:
-        values = column.drop_nulls().unique(maintain_order=True)
-        codes = column.cast(pl.Enum(values)).to_physical()
-        return pl.struct(values=values.implode(), codes=codes.implode()).alias(column.name)
-
-    return _json(pl.select(coded(c) if c.dtype == pl.String else c.implode() for c in frame))
+def _packed(name: str, frame: pl.DataFrame) -> Iterator[bytes]:
+    """In chunks by `key`, so that the page unpacks only what the open update needs."""
+    for chunk in frame.iter_slices(CHUNK_ROWS):
+        packed = base64.b64encode(isal_zlib.compress(_json(chunk)))
+        attributes = f'type="text/plain" data-packed="{name}" data-from="{chunk["key"][0]}"'
+        yield b"<script %b>%b</script>\n" % (attributes.encode(), packed)
 
 
 def _json(frame: pl.DataFrame) -> bytes:

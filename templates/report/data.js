@@ -1,21 +1,23 @@
 // The build's tables, and what the page derives from them.
 
-// Computes a value when it is first asked for.
-function lazy(compute) {
-  let value;
-  return () => (value ??= compute());
-}
-
 const parse = (name) => JSON.parse(document.querySelector(`[data-table="${name}"]`).textContent);
 
-// The rows of a table that is stored by column, with each text once.
-function parseTable(name) {
+// The rows of a table that is stored by column.
+function rowsOf([columns]) {
   const rows = [];
-  for (const [column, cells] of Object.entries(parse(name)[0])) {
-    const values = cells.codes?.map((code) => cells.values[code] ?? null) ?? cells;
-    values.forEach((value, index) => { (rows[index] ??= {})[column] = value; });
+  for (const [name, cells] of Object.entries(columns)) {
+    cells.forEach((cell, index) => { (rows[index] ??= {})[name] = cell; });
   }
   return rows;
+}
+
+// A row of long texts. These lie compressed in chunks, in the order of their keys.
+async function unpack(name, key) {
+  const chunks = [...document.querySelectorAll(`[data-packed="${name}"]`)];
+  const text = atob(chunks.findLast((chunk) => chunk.dataset.from <= key).textContent);
+  const bytes = new Blob([new Uint8Array(text.length).map((_, n) => text.charCodeAt(n))]);
+  const rows = await new Response(bytes.stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  return rows.find((row) => row.key === key);
 }
 
 // Each value with the number of times that it occurs, the most frequent first.
@@ -55,7 +57,7 @@ const MILD_CHECKS = [
 
 const build = parse("build");
 const audit = parse("audit");
-const updates = parseTable("updates");
+const updates = rowsOf(parse("updates"));
 updates.forEach((update, index) => Object.assign(update, { index, findings: [] }));
 const updateById = indexBy(updates, "id");
 
@@ -68,8 +70,7 @@ for (const check of checks.values()) {
   }
 }
 
-const prompts = lazy(() => parseTable("prompts"));
-const sources = parseTable("sources");
+const sources = rowsOf(parse("sources"));
 const sourceByNumber = indexBy(sources, "source_row");
 const leftOutRows = sources.filter((row) => row.reason);
 const BY_ERRATUM = "erratum: ";

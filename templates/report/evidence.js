@@ -1,13 +1,5 @@
 // An update's papers, the sentence that reports its result, and its estimate.
 
-// The abstracts lie compressed in chunks, in the order of their PMIDs.
-async function documentOf(pmid) {
-  const chunk = [...document.querySelectorAll("[data-from]")].findLast((node) => node.dataset.from <= pmid);
-  const bytes = Uint8Array.from(atob(chunk.textContent), (character) => character.charCodeAt(0));
-  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return (await new Response(unpacked).json()).find((row) => row.pmid === pmid).doc;
-}
-
 function pubmedLink(pmid) {
   const href = `https://pubmed.ncbi.nlm.nih.gov/${pmid}/`;
   return element("a", { href, rel: "noreferrer" }, `PMID ${pmid}`);
@@ -25,7 +17,7 @@ function paper(update, pmid) {
     pubmedLink(pmid),
     update.retracted_pmids?.includes(pmid) && [" ", bold("(retracted)")],
     " ");
-  documentOf(pmid).then((text) => node.append(element("span", {}, withMark(text, quote))));
+  unpack("documents", pmid).then(({ doc }) => node.append(element("span", {}, withMark(doc, quote))));
   return node;
 }
 
@@ -40,7 +32,7 @@ function evidencePart(update) {
 function supportQuote(update) {
   if (!update.support_quote) return aside(`No sentence to quote. ${SUPPORT[update.support]}.`);
   return element("blockquote", { id: "quote" }, update.support_quote,
-    aside(pubmedLink(update.support_pmid), `, ${update.result_date}. ${SUPPORT[update.support]}.`));
+    aside(pubmedLink(update.support_pmid), `. ${SUPPORT[update.support]}. First reported on ${update.result_date}.`));
 }
 
 const ROUNDING = 0.015;

@@ -30,9 +30,9 @@ function updateLine(update, filters) {
   };
   const findings = update.findings
     .filter(({ check, serious }) => serious || check.name === filters.finding)
-    .map(({ check, detail }) => element("div", {}, bold(`${check.title}: `), detail));
-  if (filters.errata) findings.push(element("div", {}, erratumInWords(update)));
-  if (filters.verdict && update.verdict_reason) findings.push(element("div", {}, verdictReason(update)));
+    .map(({ check, detail }) => notice(bold(`${check.title}: `), detail));
+  if (filters.errata) findings.push(aside(erratumInWords(update)));
+  if (filters.verdict && update.verdict_reason) findings.push(aside(verdictReason(update)));
   if (!findings.length) return [line];
   return [line, element("tr", { className: "finding" }, element("td", { colSpan: 7 }, findings))];
 }

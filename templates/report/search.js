@@ -15,7 +15,8 @@ function distance({ fields, text }, { terms, whole }) {
 
 // Gives a function from a query to the rows that match it. Equal matches keep their order.
 function searcher(rows, fieldsOf) {
-  const entries = lazy(() => {
+  let entries;
+  function index() {
     // Most values recur, and normalizing each only once keeps the first search quick.
     const known = new Map();
     const normalized = (value) => known.get(value) ?? known.set(value, normalize(value)).get(value);
@@ -23,16 +24,17 @@ function searcher(rows, fieldsOf) {
       const fields = fieldsOf(row).flat().map((value) => normalized(value ?? ""));
       return { row, fields, text: fields.join("|") };
     });
-  });
+  }
   return (typed = "") => {
     if (!typed.trim()) return rows;
     const query = parseQuery(typed);
     if (!query.terms.length) return [];
+    entries ??= index();
     const tests = query.terms.map((term) => {
-      const pattern = term.patterns.find((each) => entries().some(({ text }) => each.test(text)));
+      const pattern = term.patterns.find((each) => entries.some(({ text }) => each.test(text)));
       return ({ row, text }) => pattern?.test(text) || (term.id && row.id?.startsWith(term.id));
     });
-    return entries()
+    return entries
       .filter((entry) => tests.every((test) => test(entry)))
       .map((entry) => ({ row: entry.row, distance: distance(entry, query) }))
       .sort((one, other) => one.distance - other.distance)

@@ -48,8 +48,8 @@ function verdictReason(update) {
 
 function verdictNote(update) {
   const corrected = update.verdict === "relabelled" && { ...update, answer: update.corrected_answer };
-  return element("div", { className: "verdict" },
-    verdictTag(update.verdict), ` ${VERDICTS[update.verdict]}. `,
+  return element("div", { className: `verdict ${update.verdict}` },
+    `${VERDICTS[update.verdict]}. `,
     corrected && bold(answerInWords(corrected)),
     aside(update.verdict_reason && verdictReason(update),
       update.corrected_id && update.corrected_id !== update.id && ` Under those rules its id is ${update.corrected_id}.`));
@@ -101,29 +101,17 @@ function relatedPart(update) {
   }));
 }
 
-function statement({ regimen, answer, comparator, condition, context, endpoint }) {
-  const ending = endpoint === null ? "" : ` [endpoint: ${endpoint}]`;
-  return `${regimen} ${answer} to ${comparator} for ${condition} (${context})${ending}`;
-}
-
-// The page holds a text only where it is not what the probe's template makes of the update.
-function probeTexts(update, probe) {
-  const asked = probe.about_partner ? updateById.get(update.locality_id) : update;
-  if (!asked) return paragraph("No other update is eligible.");
-  const stored = prompts()[update.index];
-  const pieces = probe.templates[endpointOf(asked) === UNDETERMINED ? 1 : 0];
-  const question = pieces.map((piece, n) => (n % 2 ? asked[piece] : piece)).join("");
-  const label = probe.swapped ? opposite(asked.answer) : asked.answer;
-  return [
-    element("pre", {}, stored[probe.question] ?? question),
-    paragraph(bold("Right answer: "), stored[probe.target] ?? (probe.closed ? label : statement(asked))),
-  ];
-}
-
 function probesPart(update) {
-  return part("What a model is asked", build.probes.map((probe) => element("details", { className: "probe" },
-    element("summary", {}, `${probe.title} `, element("code", {}, probe.name)),
-    probeTexts(update, probe))));
+  const node = part("What a model is asked");
+  unpack("prompts", update.index).then((texts) => node.append(...build.probes.map(
+    ({ title, name, question, target }) => element("details", { className: "probe" },
+      element("summary", {}, `${title} `, element("code", {}, name)),
+      texts[question] !== null
+        ? [element("pre", {}, build.openings[question], texts[question]),
+          paragraph(bold("Right answer: "), texts[target] ?? updateById.get(update.locality_id).answer)]
+        : paragraph("No other update is eligible.")),
+  )));
+  return node;
 }
 
 // The way back, and the neighbours among the rows that pass the filters.
@@ -148,7 +136,7 @@ function story(update) {
   return element("div", {},
     storyNavigation(update),
     element("h2", {}, update.study),
-    aside(`${update.date} · ${update.group} · `, element("a", { href: `#${update.id}` }, update.id),
+    aside(update.verdict && verdictTag(update.verdict), ` ${update.date} · ${update.group} · `, element("a", { href: `#${update.id}` }, update.id),
       " · ", button("Correct this", () => bringIntoView(byId("correction")))),
     element("p", { className: "question" }, questionInWords(update)),
     element("p", { className: "answer" }, answerInWords(update)),
