@@ -7,6 +7,7 @@ import polars as pl
 
 from ..facts import TITLE_LENGTH, join_pmids
 from .result import Result, Sieve
+from .studies import STUDY
 from .support import SUPPORT_COLUMNS, with_support
 
 EVIDENCE_COLUMNS = (
@@ -20,37 +21,26 @@ EVIDENCE_COLUMNS = (
 
 
 def evidence(updates: pl.DataFrame, comparisons: pl.DataFrame, documents: pl.DataFrame) -> Result:
-    present = pl.col("length").is_not_null()
-    pmid = pl.col("pmid")
     papers = (
-        updates.unique(["study", "disease"])
-        .select("study", "disease", "papers")
+        updates.unique(STUDY)
+        .select(*STUDY, "papers")
         .explode("papers")
         .unnest("papers")
-        .group_by("study", "disease", "pmid")
-        .agg(pl.col("date").min())
         .join(documents.drop("doc"), "pmid")
-        .sort("study", "disease", "pmid")
+        .sort("pmid", "date")
+        .unique([*STUDY, "pmid"], keep="first", maintain_order=True)
     )
-    found = (
-        papers.filter(present)
-        .group_by("study", "disease")
-        .agg(
-            pmids=pmid,
-            latest_evidence_date=pl.col("date").max(),
-            title_only=pl.col("length").max() < TITLE_LENGTH,
-            retracted_pmids=pmid.filter("retracted"),
-        )
-        .with_columns(join_pmids(pl.col("pmids")))
+    present = papers.drop_nulls("length")
+    found = present.group_by(STUDY).agg(
+        pmids="pmid",
+        latest_evidence_date=pl.col("date").max(),
+        title_only=pl.col("length").max() < TITLE_LENGTH,
+        retracted_pmids=pl.col("pmid").filter("retracted"),
     )
-    absent = (
-        papers.remove(present)
-        .group_by("study", "disease")
-        .agg(why=pl.col("status").unique().sort().str.join(", "))
-    )
-    for part in (found, absent):
-        updates = updates.join(part, ["study", "disease"], "left", maintain_order="left")
-    updates = with_support(updates, comparisons, papers.filter(present), documents)
+    absent = papers.join(found, STUDY, "anti").group_by(STUDY).agg(pl.col("status").unique().sort())
+    for part in (found.with_columns(join_pmids(pl.col("pmids"))), absent):
+        updates = updates.join(part, STUDY, "left", maintain_order="left")
+    updates = with_support(updates, comparisons, present, documents)
     sieve = Sieve()
-    reason = pl.when(pl.col("pmids").is_null()).then(pl.format("no document: {}", "why"))
-    return sieve.result(sieve.drop_where(updates, reason).drop("why", "cited", "papers"))
+    reason = pl.format("no document: {}", pl.col("status").list.join(", "))
+    return sieve.result(sieve.drop_where(updates, reason).drop("status", "cited", "papers"))

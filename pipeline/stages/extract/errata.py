@@ -1,6 +1,5 @@
 """Known errors in the source, overruled by name."""
 
-from collections.abc import Sequence
 from operator import attrgetter
 
 import polars as pl
@@ -13,10 +12,12 @@ from ..result import Sieve
 AMBIGUOUS = "its erratum names a treatment that fits both arms"
 _PLACE = ("study", *ARMS, "condition", "biomarker", "context", "endpoint")
 _FIELDS = (*_PLACE, "scope", "answer", "basis")
-_ALIASES = [f"{arm}_aliases" for arm in ARMS]
+_ALIASES = {arm: f"{arm}_aliases" for arm in ARMS}
+# The rows, and a note on each of the user's errata that found nothing to correct.
+Corrected = tuple[pl.DataFrame, list[str]]
 
 
-def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> tuple[pl.DataFrame, list[str]]:
+def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> Corrected:
     """Write each arm whose `members` an erratum names as HemOnc writes a pooled one: "A|B"."""
     rules, own = rule_set.rules, rule_set.own_errata
     errata = rules.errata if rules.switches.merge_pooled_arms else own
@@ -54,45 +55,34 @@ def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> tuple[pl.DataFrame, l
     ]
 
 
-def apply_errata(
-    rows: pl.DataFrame, rule_set: RuleSet, sieve: Sieve
-) -> tuple[pl.DataFrame, list[str]]:
-    """Apply the errata for HemOnc's rows. Also gives a note on each of the user's that is idle."""
+def apply_errata(rows: pl.DataFrame, rule_set: RuleSet, sieve: Sieve) -> Corrected:
+    """Apply the errata for HemOnc's rows, which may know an arm by any of its names."""
     errata = [e for e in rule_set.rules.errata if e.scope == "rows" and not e.members]
+    own = [e for e in rule_set.own_errata if e in errata]
     names = rows.with_columns(
         pl.concat_list(pl.col(aliases).fill_null([]), arm, f"source_{arm}").alias(aliases)
-        for arm, aliases in zip(ARMS, _ALIASES, strict=True)
+        for arm, aliases in _ALIASES.items()
     )
-    own = [e for e in rule_set.own_errata if e in errata]
-    fits = _first_fits(names, errata, len(own))
     nothing = pl.lit(None, pl.String)
-    rows = rows.drop(_ALIASES).with_columns(erratum=nothing, erratum_basis=nothing)
-    return _overrule(rows, fits, sieve), _idle(own, fits)
+    rows = rows.drop(_ALIASES.values()).with_columns(erratum=nothing, erratum_basis=nothing)
+    return _overrule(rows, _first_fits(names, errata, len(own)), own, sieve)
 
 
-def apply_errata_to_updates(
-    rows: pl.DataFrame, rules: Rules, sieve: Sieve
-) -> tuple[pl.DataFrame, list[str]]:
-    """Apply the other errata, once every row of a comparison bears its update's names.
-
-    The merging is over by then, so no repeat can take the place of what they leave out.
-    """
+def apply_errata_to_updates(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> Corrected:
+    """Apply the other errata after the merging, so that no repeat takes an update's place."""
     errata = [e for e in rules.errata if e.scope != "rows"]
     if not errata:
         return rows, []
-    names = rows.with_columns(
-        *(pl.concat_list(arm).alias(aliases) for arm, aliases in zip(ARMS, _ALIASES, strict=True)),
-        source_endpoint="endpoint_key",
-    )
-    fits = _first_fits(names, errata, len(errata))
+    aliases = {name: pl.concat_list(arm) for arm, name in _ALIASES.items()}
+    names = rows.with_columns(**aliases, source_endpoint="endpoint_key")
+    rows, notes = _overrule(rows, _first_fits(names, errata, len(errata)), errata, sieve)
     earlier = pl.col("earlier_answer")
-    rows = _overrule(rows, fits, sieve).with_columns(
-        pl.when(earlier != pl.col("answer")).then(earlier)
-    )
-    return with_pair(rows), _idle(errata, fits)
+    return with_pair(rows.with_columns(pl.when(earlier != pl.col("answer")).then(earlier))), notes
 
 
-def _overrule(rows: pl.DataFrame, fits: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
+def _overrule(
+    rows: pl.DataFrame, fits: pl.DataFrame, own: list[Erratum], sieve: Sieve
+) -> Corrected:
     overruled = pl.col("entry").is_not_null()
     rows = rows.with_row_index("row").join(fits, "row", "left", maintain_order="left")
     reason = (
@@ -117,10 +107,16 @@ def _overrule(rows: pl.DataFrame, fits: pl.DataFrame, sieve: Sieve) -> pl.DataFr
         erratum=pl.coalesce("given_reason", "erratum"),
         erratum_basis=pl.when(overruled).then("given_basis").otherwise("erratum_basis"),
     )
-    return rows.drop(fits.columns)
+    applied = set(fits["entry"])
+    return rows.drop(fits.columns), [
+        f"The erratum for {erratum.study} ({erratum.reason}) matches no row, or only rows that an "
+        "earlier one takes. Check its spelling and place; HemOnc may also have renamed the row."
+        for entry, erratum in enumerate(own)
+        if entry not in applied
+    ]
 
 
-def _first_fits(rows: pl.DataFrame, errata: Sequence[Erratum], own: int) -> pl.DataFrame:
+def _first_fits(rows: pl.DataFrame, errata: list[Erratum], own: int) -> pl.DataFrame:
     """For each row that some erratum fits, the first such `entry` and what it says of the row.
 
     The first `own` errata are the user's.
@@ -191,13 +187,3 @@ def _reason(erratum: Erratum, is_own: bool) -> str:
         return erratum.reason
     whose = "" if is_own else "a model's "
     return f"{erratum.reason} (from {whose}recall, not checked against the paper)"
-
-
-def _idle(errata: Sequence[Erratum], fits: pl.DataFrame) -> list[str]:
-    applied = set(fits["entry"])
-    return [
-        f"The erratum for {erratum.study} ({erratum.reason}) matches no row, or only rows that an "
-        "earlier one takes. Check its spelling and place; HemOnc may also have renamed the row."
-        for entry, erratum in enumerate(errata)
-        if entry not in applied
-    ]
