@@ -79,7 +79,7 @@ def test_support(tmp_path):
     texts = [f"A trial. {sentence} That is all." for _, sentence, _ in CASES]
     folder = make_snapshot(tmp_path / "in", results, papers)
     write_rows(folder / "docs.csv", [("pmid", "doc"), *enumerate(texts, 1)])
-    updates = part(build_release(folder), "updates").sort("study")
+    updates = part(build_release(folder, rules="paper"), "updates").sort("study")
     assert updates.select("support", "support_quote").rows() == [
         (support, sentence if support in ("ratio", "figures", "denied") else None)
         for _, sentence, support in CASES
