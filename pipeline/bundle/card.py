@@ -3,6 +3,7 @@
 import datetime
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +11,6 @@ import polars as pl
 from ..base.manifest import Inputs, Manifest, ReleaseEntry
 from ..probes import PROBES
 from ..prompts.templating import Templates
-from ..release.statistics import tally
 from ..schema import BENCHMARK, REJECTS, UPDATES
 from ..sources.snapshot import LOCAL
 
@@ -32,7 +32,7 @@ def write_card(
         "manifest": manifest,
         "figures": manifest["statistics"],
         "command": rebuild_command(manifest),
-        "groups": tally(updates, "group").rows(),
+        "groups": Counter(updates["group"].sort()).most_common(),
         "probes": PROBES,
         "tables": {"medkit": BENCHMARK, "updates": UPDATES, "rejects": REJECTS},
         "plain": _plain,

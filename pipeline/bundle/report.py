@@ -1,8 +1,6 @@
 """report.html: one page, with its data and its script inside."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from markupsafe import Markup
 
@@ -15,11 +13,7 @@ _DATA = Markup("<!-- data -->")
 
 
 def write_report(
-    folder: Path,
-    manifest: Manifest,
-    contents: Contents,
-    audit: Mapping[str, Any],
-    templates: Templates,
+    folder: Path, manifest: Manifest, contents: Contents, templates: Templates
 ) -> None:
     page = templates.render(
         "report/report.html.j2",
@@ -33,5 +27,5 @@ def write_report(
     with (folder / "report.html").open("wb") as file:
         file.write(before.encode())
         if wants_data:
-            file.writelines(data_elements(manifest, contents, audit))
+            file.writelines(data_elements(manifest, contents, contents.findings))
         file.write(after.encode())

@@ -56,7 +56,7 @@ def write_bundle(
         # It tells apart two releases of one day, as with another seed or newer abstracts.
         manifest["release"]["version"] += f"+{digest[:8]}"
         write_preview(folder, table, updates, inputs["seed"])
-        write_report(folder, manifest, contents, contents.findings, templates)
+        write_report(folder, manifest, contents, templates)
     manifest["outputs"] |= {name: sha256(folder / name) for name in parquet}
     write_card(folder, manifest, updates, templates)
     write_croissant(folder, manifest, templates)

@@ -48,8 +48,3 @@ def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:
         longest_evidence=length.max(),
     )
     return figures.row(0, named=True)
-
-
-def tally(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    """Rows per value, most frequent first."""
-    return frame.group_by(columns).len().sort(-pl.col("len").cast(pl.Int64), *columns)
