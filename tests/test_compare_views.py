@@ -157,14 +157,19 @@ def test_score_shows_missing_replies_and_one_label(sample, cli):
     [
         (["none", "lora_seed1"], ["none", "lora_seed1"]),
         (["gemma-3-instruct-lora-rank8", "gemma-3-instruct-lora-rank16"], ["rank8", "rank16"]),
+        (["LoRA with rehearsal, rank 8", "LoRA with rehearsal, rank 16"], None),
         # Nothing would be left of the first, or nothing would tell the two apart.
         (["gemma_3_instruct_lora_weekly", "gemma_3_instruct_lora_weekly_b"], None),
-        (["gemma_instruct_rank_8_epochs_4_a", "gemma_instruct_rank_4_epochs_8_a"], None),
+        (["gemma_instruct_weekly_ft_lora", "gemma_instruct_weekly_lora_ft"], None),
+        (
+            ["gemma_instruct_rank_8_epochs_4", "gemma_instruct_rank_4_epochs_4"],
+            ["rank_8", "rank_4"],
+        ),
     ],
 )
 def test_a_name_is_shortened_only_where_that_loses_nothing(names, short):
     assert telling_names(names) == (short or names)
-    assert shared_name(["lora_seed_1", "lora_seed_2"]) == "lora"
+    assert shared_name(["last-label_seed_1", "last-label_seed_2"]) == "last-label"
 
 
 # What leaves the screen, or its cell, other than in a table that scrolls; and the smallest text.

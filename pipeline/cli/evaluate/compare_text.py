@@ -43,7 +43,7 @@ def comparison_text(comparison: Comparison, form: str, wide: str | None = None) 
         legend.append(tables.INTERVALS)
     if wide or comparison["seeds"]:
         parts.append(tables.wide_rows(comparison, wide or "net"))
-        name = tables.WIDE_FIGURES[wide or "net"]
+        name = (wide or "net").replace("net", "net gain")
         legend.append(f"A method's row has its {name} in points, as mean ± sd over its seeds.")
     draw, note = {
         "table": (table, str),

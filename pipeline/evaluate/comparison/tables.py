@@ -16,10 +16,8 @@ from .names import shared_name, telling_names
 Comparison = Mapping[str, Any]
 Rows = list[dict[str, str]]
 
-# What `--wide` can show, and the column of each. The first three are differences.
-WIDE_FIGURES = {"net": "net gain"} | {
-    key: key for key in ("delta", "control", "pre", "post", "final")
-}
+_GAINS = ("net", "delta", "control")
+WIDE_FIGURES = (*_GAINS, "pre", "post", "final")
 MEANINGS = {
     "net gain": "delta less control: what was learned, beyond coming to favour a label",
     "delta": "post less pre, which is the paper's gain",
@@ -103,20 +101,20 @@ def wide_figures(comparison: Comparison, figure: str) -> list[dict[str, Any]]:
         members = group["runs"] if group else [run["name"]]
         names.append((shared_name(members) or run["method"]) if group else run["name"])
         fallbacks.append(", ".join(members))
-        spreads = {
-            heading: (group["probes"][probe][key] or {"mean": None, "sd": None})
-            if group
-            else {"mean": summaries_of(run)[probe][key], "sd": None}
-            for heading, (probe, key) in columns.items()
-        }
+        spreads = {}
+        for heading, (probe, key) in columns.items():
+            alone = {"mean": summaries_of(run)[probe][key]}
+            spread = group["probes"][probe][key] if group else alone
+            spreads[heading] = {"mean": None, "sd": None} | (spread or {})
         rows.append({"seeds": len(members), "spreads": spreads})
     names = telling_names(names if len(set(names)) == len(names) else fallbacks)
     return [{"method": name, **row} for name, row in zip(names, rows, strict=True)]
 
 
 def wide_rows(comparison: Comparison, figure: str) -> Rows:
+    sign = "+" if figure in _GAINS else ""
+
     def cell(mean: float | None, sd: float | None) -> str:
-        sign = "+" if figure in list(WIDE_FIGURES)[:3] else ""
         return percent(mean, sign).removesuffix("%") + ("" if sd is None else f" ± {sd * 100:.1f}")
 
     return [

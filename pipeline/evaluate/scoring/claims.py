@@ -9,11 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...facts import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
-
-LABEL_WORDS = {"SUPERIOR": SUPERIOR, "INFERIOR": INFERIOR, "TIE": NO_DIFFERENCE}
-LABEL = "(?:SUPERIOR|INFERIOR|TIE) "
-ARM = "(?:FIRST|SECOND) "
-OURS = "(?:ASKED|SURVIVAL) "
+from .outline import ARM, LABEL, OURS
 
 
 class Claim(NamedTuple):

@@ -7,40 +7,12 @@ from itertools import takewhile
 import polars as pl
 
 from ...facts import LABELS
-from .claims import ARM, LABEL, LABEL_WORDS, OURS, Claim, claims, has_claim
-from .outline import outlines
+from .claims import Claim, claims, has_claim
+from .outline import ARM, LABEL, LABEL_WORDS, OURS, outlines
 
 # In the characters of an outline. No sentence that the matcher can read comes near it.
 LONGEST_SENTENCE = 1000
 
-_PLAIN = "(?:KNOWN|IS|TRIAL|RESULT|DISEASE|ASKED|SURVIVAL|THAN|OR|,|;|:) "
-_NUMBER = "(?:ONE|TWO|THREE|LETTER) "
-_LINE_STARTS = r"(\A|[\n.;?] )"
-# What gives an outline fewer forms: each pattern with what replaces it, in this order.
-_REWRITES = {
-    **{
-        rf"(\A|MARK (?:IS |: |\n )*)(?:\( )?{number} (?:\) )?((?:[.;\n] )*\z|; )": f"${{1}}{word} $2"
-        for number, word in zip(("ONE", "TWO", "THREE"), LABEL_WORDS, strict=True)
-    },
-    rf"\( {_NUMBER}\) |{_LINE_STARTS}{_NUMBER}\) |{_NUMBER}": "$1",
-    rf"NEITHER (?:KNOWN |IS |OR |{ARM})*(?:SUPERIOR|INFERIOR|BETTER) (?:OR \w+ )?": "ALIKE ",
-    # A reply may repeat its choices.
-    rf"{LABEL}(?:(?:, OR |, |OR ){LABEL}){{2}}|{LABEL}(?:OR {LABEL}|, {LABEL}(?:\. )?\z)": "UNKNOWN ",
-    # Figures in brackets, a trial's name and the disease change nothing about a claim.
-    rf"({ARM}|DISEASE |KNOWN |TRIAL )\( (?:{_PLAIN}|UNKNOWN )*\) |\( (?:{_PLAIN})*\) ": "$1",
-    rf"\( (?:{_PLAIN})*(?:WEAK (?:{_PLAIN})*)+\) ": "WEAK ",
-    r"WITH (?:(?:KNOWN )*UNKNOWN (?:KNOWN )*TRIAL|(?:KNOWN |WITH |AND |UNKNOWN )*DISEASE) ": "KNOWN ",
-    "[()]": ",",
-    rf"(?:OTHER (?:AND|OR|,) )+({OURS})|({OURS})(?:(?:AND|OR) OTHER )+": "$1$2",
-    rf"NOT (?:KNOWN |IS |({OURS}))*DIFFERENCE ": "ALIKE $1",
-    # A heading belongs to its value, and "Superior: no" or "superior (OS)" is no answer.
-    rf"(MARK (?:IS )?|(?:\A|\n )(?:: |WITH )?(?:{OURS}|OTHER |{ARM}))(?:[:\n] )+": "$1: ",
-    rf"({ARM}|{OURS}|OTHER ): (?:(?:FINAL )?MARK : )?({LABEL})": "$1$2",
-    rf"({LABEL})[,:;] ((?:WITH )?OTHER (?:[,.\n]|\z)|(?:SECOND|NOT) (?:[,.\n]|\z)|BUT NOT )": "$1$2",
-    rf"{_LINE_STARTS}(?:BUT )?(?:ACTUALLY |NOT [,.;] |{LABEL}\? )": "${1}RETHINK ",
-    "(?:UNKNOWN )?ASKS": "\n ASKS",
-    rf"{_LINE_STARTS}(?:[,:.;\n] )+": "$1",
-}
 # The label as a whole answer, alone or before its reasons.
 _ANSWER = re.compile(
     rf"(?:(?P<lead>.*)MARK (?:KNOWN |IS |THAN |WITH |FIRST |{OURS}|: )*"
@@ -50,22 +22,18 @@ _ANSWER = re.compile(
 _IS_NOT_OURS = re.compile(
     r"(?:NOT|OTHER|MAYBE) (?:(?!BUT|SO|AND)\w+ )*$|^WITH (?:SECOND|OTHER)|SECOND (?:IS )?(?:FINAL )?$"
 )
+# A later sentence that ends as an answer does, and is no supposition.
 _LIKE_AN_ANSWER = re.compile(
-    "(?!MAYBE.*IS |.*OTHER|.*NOT).*(?::|MARK IS) (SUPERIOR|INFERIOR|TIE) $"
+    "(?=.*(?::|MARK IS) (SUPERIOR|INFERIOR|TIE) $)(?!MAYBE.*IS |.*OTHER|.*NOT)"
 )
-_LABEL_ENDS = tuple(f"{word} " for word in LABEL_WORDS)
 _SENTENCE = re.compile(r"[A-Z][^.;?\n]*[.;?\n]?")
 
 
 def match_labels(rows: pl.DataFrame) -> pl.Series:
     """For each row of `outlines` with its cut_off: a label, "not" and a label, or null."""
-    outlined = pl.DataFrame({"outline": outlines(rows), "cut_off": rows["cut_off"]})
-    distinct, tidy = outlined.unique(), pl.col("outline")
-    for pattern, replacement in _REWRITES.items():
-        tidy = tidy.str.replace_all(pattern, replacement)
-    labels = [_label(*row) for row in distinct.select(tidy, "cut_off").rows()]
-    distinct = distinct.with_columns(label=pl.Series(labels, dtype=pl.String))
-    return outlined.join(distinct, outlined.columns, "left", maintain_order="left")["label"]
+    return pl.Series(
+        map(_label, outlines(rows).to_list(), rows["cut_off"].to_list()), dtype=pl.String
+    )
 
 
 @lru_cache(2**16)
@@ -138,8 +106,7 @@ def _last_answer(
     if not marked and any(answer and answer[0] != label for answer in answers):
         return None
     later = sentences[place + 1 :]
-    likely = (_LIKE_AN_ANSWER.match(each) for each in later if each.endswith(_LABEL_ENDS))
-    if any(found and LABEL_WORDS[found[1]] != label for found in likely):
+    if any(LABEL_WORDS[found[1]] != label for found in map(_LIKE_AN_ANSWER.match, later) if found):
         return None
     # Its reasons may overturn a bare label, but only "but" or "so" overturns a marked answer.
     later = [each for each in later if not marked or each.startswith(("BUT", "SO"))]
@@ -155,9 +122,9 @@ def _claims(sentences: list[str], implied: bool) -> list[Claim]:
         for claim in claims(_without_guess(sentence) if has_claim(sentence) else sentence, implied):
             if claim.on_the_endpoint is not None:
                 on_the_endpoint = claim.on_the_endpoint
-            if on_the_endpoint or (
-                claim.on_the_endpoint is None and claim.allows and not claim.states
-            ):
+            # A caveat or a p value that names no endpoint may be meant for any.
+            is_remark = claim.on_the_endpoint is None and claim.allows and not claim.states
+            if on_the_endpoint or is_remark:
                 found.append(claim)
     return found
 

@@ -12,7 +12,12 @@ from importlib.resources import files
 
 import polars as pl
 
-from ...facts import UNDETERMINED
+from ...facts import INFERIOR, NO_DIFFERENCE, SUPERIOR, UNDETERMINED
+
+LABEL_WORDS = {"SUPERIOR": SUPERIOR, "INFERIOR": INFERIOR, "TIE": NO_DIFFERENCE}
+LABEL = "(?:SUPERIOR|INFERIOR|TIE) "
+ARM = "(?:FIRST|SECOND) "
+OURS = "(?:ASKED|SURVIVAL) "
 
 _VOCABULARY = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
 _ENDPOINTS = {kind: names.split(", ") for kind, names in _VOCABULARY["endpoints"].items()}
@@ -41,6 +46,39 @@ _CLASSES = _VOCABULARY["classes"] | {"OTHER": ",".join(_VOCABULARY["endpoints"].
 _PUNCTUATION, _TERMS = "\n.?,;:()", ("FIRST", "SECOND", "ASKED", "SURVIVAL", "UNKNOWN")
 _BRACKET = re.compile(r" \( [^()]* \) ")
 
+_FIGURES = "(?:KNOWN|IS|TRIAL|RESULT|DISEASE|ASKED|SURVIVAL|THAN|OR|,|;|:) "
+_NUMBER = "(?:ONE|TWO|THREE|LETTER) "
+_STARTS = r"(\A|[\n.;?] )"
+# What gives an outline fewer forms, in this order.
+_REWRITES = {
+    # "Answer: 2" names an option. Any other number or letter counts a list's items.
+    **{
+        rf"(\A|MARK (?:IS |: |\n )*)(?:\( )?{number} (?:\) )?((?:[.;\n] )*\z|; )": f"${{1}}{word} $2"
+        for number, word in zip(("ONE", "TWO", "THREE"), LABEL_WORDS, strict=True)
+    },
+    rf"\( {_NUMBER}\) |{_STARTS}{_NUMBER}\) |{_NUMBER}": "$1",
+    rf"NEITHER (?:KNOWN |IS |OR |{ARM})*(?:SUPERIOR|INFERIOR|BETTER) (?:OR \w+ )?": "ALIKE ",
+    # A reply may repeat its choices.
+    rf"{LABEL}(?:(?:, OR |, |OR ){LABEL}){{2}}|{LABEL}(?:OR {LABEL}|, {LABEL}(?:\. )?\z)": "UNKNOWN ",
+    # An abbreviation or figures in brackets, a trial's name and the disease change no claim.
+    rf"({ARM}|DISEASE |KNOWN |TRIAL )\( (?:{_FIGURES}|UNKNOWN )*\) |\( (?:{_FIGURES})*\) ": "$1",
+    rf"\( (?:{_FIGURES}|WEAK )*\) ": "WEAK ",
+    r"WITH (?:(?:KNOWN )*UNKNOWN (?:KNOWN )*TRIAL|(?:KNOWN |WITH |AND |UNKNOWN )*DISEASE) ": "KNOWN ",
+    "[()]": ",",
+    # What holds of "PFS and OS" holds of either.
+    rf"(?:OTHER (?:AND|OR|,) )+({OURS})|({OURS})(?:(?:AND|OR) OTHER )+": "$1$2",
+    rf"NOT (?:KNOWN |IS |({OURS}))*DIFFERENCE ": "ALIKE $1",
+    # A heading belongs to its value, also on the next line.
+    rf"(MARK (?:IS )?|(?:\A|\n )(?:: |WITH )?(?:{OURS}|OTHER |{ARM}))(?:[:\n] )+": "$1: ",
+    rf"({ARM}|{OURS}|OTHER ): (?:(?:FINAL )?MARK : )?({LABEL})": "$1$2",
+    # In "superior (OS)", "superior: no" and "superior, but not ...", the label does not stand alone.
+    rf"({LABEL})[,:;] ((?:WITH )?OTHER (?:[,.\n]|\z)|(?:SECOND|NOT) (?:[,.\n]|\z)|BUT NOT )": "$1$2",
+    # "Actually" and "No," are second thoughts only where they open a sentence.
+    rf"{_STARTS}(?:BUT )?(?:ACTUALLY |NOT [,.;] |{LABEL}\? )": "${1}RETHINK ",
+    "(?:UNKNOWN )?ASKS": "\n ASKS",
+    rf"{_STARTS}(?:[,:.;\n] )+": "$1",
+}
+
 
 def outlines(rows: pl.DataFrame) -> pl.Series:
     """Of each row's answer_text, which was asked about its regimen, comparator and endpoint."""
@@ -57,19 +95,25 @@ def outlines(rows: pl.DataFrame) -> pl.Series:
     classes = {phrase: f"{name} ".lstrip() for phrase, name in _phrases(_CLASSES)}
     classes |= {f" {word} ": f"{word} " for word in (*_PUNCTUATION, *_TERMS)}
     # Only the words with no class still have a space before them. Numbers do not matter.
-    return (
+    outline = (
         pl.Series(named, dtype=pl.String)
         .str.replace_many(classes, leftmost=True)
         .str.replace_all(rf" (?:[^ \p{{L}}{_PUNCTUATION}]|\.[^ \p{{L}}])[^ \p{{L}}]* ", "")
         .str.replace_all(r"(?: [^ A-Z]*[\p{L}--A-Z][^ ]* )+", "UNKNOWN ")
     )
+    distinct = outline.unique()
+    return outline.replace_strict(distinct, _rewritten(distinct, _REWRITES))
+
+
+def _rewritten(text: pl.Series, rules: Mapping[str, str]) -> pl.Series:
+    for pattern, replacement in rules.items():
+        text = text.str.replace_all(pattern, replacement)
+    return text
 
 
 def _words(text: pl.Series) -> pl.Series:
     """Small letters and no markup. Each word has a space of its own on either side."""
-    text = text.str.to_lowercase().str.replace_many(_LOOK_ALIKES)
-    for pattern, replacement in _MARKUP.items():
-        text = text.str.replace_all(pattern, replacement)
+    text = _rewritten(text.str.to_lowercase().str.replace_many(_LOOK_ALIKES), _MARKUP)
     text = (" " + text + " ").str.replace_many(_SIGNS, leftmost=True)
     text = text.str.replace_all(r"'?\.'? ", " . ").str.replace_all(" [ ']+|' +", " ")
     text = " " + text.str.strip_chars(" ").str.replace_all(" ", "  ", literal=True) + " "

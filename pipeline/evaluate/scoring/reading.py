@@ -13,7 +13,7 @@ from .reasoning import without_reasoning
 REFUSAL, UNCLEAR, UNFINISHED, EMPTY = "refusal", "unclear", "unfinished", "empty"
 # A long reply that declines may still go on to answer.
 LONGEST_REFUSAL = 300
-ROWS_AT_ONCE = 12_000
+ROWS_AT_ONCE = 25_000
 
 _DECLINES = (
     r"\bi(?: am|'m)? (?:really |simply )?(?:cannot|can ?not|can't|won't|will not|unable"

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
+from ...facts import LABELS, NO_DIFFERENCE
 from ...probes import OWN_PROBES
 from ...review.guessers import GUESSES
 from ..task.load import CLOSED, OWN_CLOSED
-from .baselines import best_guessers, guessers_right
 from .intervals import difference_interval, mean_interval
 from .marks import RECALLED
 
@@ -26,9 +26,11 @@ _COUNTS = {
 
 def side_by_side(probes: pl.DataFrame, marked: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     """One row for each answered probe, with its marks as `pre` and `post`. Pre may be absent."""
-    rows = probes.select(
-        "id", "update_id", "probe", "batch", "cluster", **guessers_right()
-    ).with_columns(pl.when(CLOSED).then(pl.col(list(GUESSES))))
+    guessed_right = {
+        name: pl.when(CLOSED).then(guess.fill_null(NO_DIFFERENCE) == pl.col("target"))
+        for name, guess in GUESSES.items()
+    }
+    rows = probes.select("id", "update_id", "probe", "batch", "cluster", **guessed_right)
     for side in SIDES:
         marks = marked.get(side, marked["post"].clear())
         marks = marks.with_columns(unscored=pl.col("mark").is_null())
@@ -79,11 +81,19 @@ def summaries(rows: pl.DataFrame, by: Sequence[str]) -> dict[tuple[Any, ...], di
             f"{side}_{name}": pl.col(f"{side}_{flag}").sum() for name, flag in _COUNTS.items()
         }
         figures[f"{side}_recall"] = pl.col(f"{side}_recalled").mean()
-    groups = rows.group_by(by, maintain_order=True).agg(**figures)
+    groups = rows.group_by(by, maintain_order=True).agg(
+        pl.col(*GUESSES).filter("scored").mean(), **figures
+    )
+    # A tie goes to the earlier, simpler guesser.
+    best = pl.max_horizontal(*GUESSES)
+    groups = groups.with_columns(
+        baseline=pl.max_horizontal(f"always {label}" for label in LABELS),
+        guesser=pl.coalesce(pl.when(pl.col(name) == best).then(pl.lit(name)) for name in GUESSES),
+        guesser_baseline=best,
+    ).drop(*GUESSES)
     for name, estimate in estimates.items():
         estimate = estimate.drop("n").rename({"mean": name, "ci": f"{name}_ci"})
         groups = groups.join(estimate, by, "left", maintain_order="left")
-    groups = groups.join(best_guessers(scored, by), by, "left", maintain_order="left")
     leading = ["n", *(key for name in estimates for key in (name, f"{name}_ci"))]
     groups = groups.select(*leading, pl.exclude(leading))
     return {tuple(row.pop(key) for key in by): row for row in groups.to_dicts()}
