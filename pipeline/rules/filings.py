@@ -6,16 +6,6 @@ from .model import Rules
 from .phrases import any_of, first_that_holds, has_word, is_one_of
 
 
-def context_table(contexts: pl.Series, rules: Rules) -> pl.DataFrame:
-    """Each context with its `words`. One that says nothing of the setting has none."""
-    context = pl.col("context")
-    words = context.str.to_lowercase().str.split(" ").list.unique()
-    general = is_one_of(context, rules.general_contexts)
-    return (
-        contexts.unique().to_frame().with_columns(words=pl.when(general).then([]).otherwise(words))
-    )
-
-
 def context_ranks(contexts: pl.Series, rules: Rules) -> pl.Series:
     """Each context's place, the best first. Of two equals the longer says more."""
     context = pl.col("context")
@@ -32,8 +22,6 @@ def disease_table(diseases: pl.Series, rules: Rules) -> pl.DataFrame:
     disease = pl.col("disease")
     general = {kind: name for name, kinds in reversed(rules.diseases.items()) for kind in kinds}
     whole = disease.str.replace(f"(?: {any_of(rules.disease_suffixes)})+$", "")
-    return (
-        diseases.unique()
-        .to_frame()
-        .with_columns(family=whole.replace(general), procedure=has_word(disease, rules.procedures))
-    )
+    family, procedure = whole.replace(general), has_word(disease, rules.procedures)
+    names = diseases.unique().to_frame()
+    return names.with_columns(family=family, is_general=family == disease, procedure=procedure)

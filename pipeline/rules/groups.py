@@ -13,17 +13,12 @@ def with_group(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         for disease in group.diseases
     }
     disease = pl.col("disease")
+    # One result under two diseases is named "A or B".
+    names = (disease.str.to_lowercase(), disease.str.to_lowercase().str.split(" or ").list.first())
     diseases = frame.select(disease.unique()).with_columns(
         group=pl.coalesce(
-            disease.str.to_lowercase().replace_strict(listed, default=None),
-            # One result under two diseases is named "A or B".
-            disease.str.to_lowercase()
-            .str.split(" or ")
-            .list.first()
-            .replace_strict(listed, default=None),
-            first_that_holds(
-                (has_word(disease, group.words), group.name) for group in rules.groups
-            ),
+            *(name.replace_strict(listed, default=None) for name in names),
+            first_that_holds((has_word(disease, g.words), g.name) for g in rules.groups),
             pl.lit("Other"),
         )
     )

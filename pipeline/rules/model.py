@@ -122,12 +122,11 @@ class Rules(Strict, frozen=True):
     errata: tuple[Erratum, ...] = ()
 
     @property
-    def merges_rows(self) -> bool:
-        """Whether a comparison is more than a pair of names under one disease and context."""
+    def settles_arms(self) -> bool:
+        """Whether any rule looks beyond a row's own two names, disease and context."""
         on = self.switches
-        return (
-            on.merge_pooled_arms or on.merge_contexts or on.merge_repeats or bool(self.procedures)
-        )
+        naming = on.merge_spellings or on.modifiers_in_names or on.merge_pooled_arms
+        return naming or on.merge_contexts or on.merge_repeats or bool(self.procedures)
 
 
 class RuleSet(Struct, frozen=True):

@@ -41,6 +41,13 @@ def is_one_of(text: pl.Expr, phrases: Iterable[str]) -> pl.Expr:
     return text.str.contains(rf"(?i)^{any_of(phrases)}\.?$")
 
 
+def matching(frame: pl.DataFrame, column: str, holds: pl.Expr) -> pl.Expr:
+    """A costly test of one column, made once for each of its values."""
+    return pl.col(column).is_in(
+        frame.select(pl.col(column).unique()).filter(holds)[column].implode()
+    )
+
+
 def first_that_holds(cases: Iterable[tuple[pl.Expr, str | int]]) -> pl.Expr:
     """The value of the first case whose condition is true, or null."""
     return pl.coalesce(*(pl.when(holds).then(pl.lit(value)) for holds, value in cases), None)

@@ -35,7 +35,9 @@ class Sieve:
     def drop_where(self, frame: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
         """Keep the rows whose reason is null."""
         frame = frame.with_columns(reason=reason)
-        dropped = frame.filter(pl.col("reason").is_not_null())
+        if not frame["reason"].count():
+            return frame.drop("reason")
+        dropped = frame.drop_nulls("reason")
         if "source_rows" in frame.columns:
             dropped = dropped.with_columns(source_row="source_rows").explode("source_row")
         self._dropped.append(dropped.select(*DROPPED_SCHEMA))

@@ -27,22 +27,20 @@ def merge_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
         .when(trend != SUPERIOR)
         .then("comparator"),
     )
-    merged = {
-        **{name: pl.col(name).drop_nulls().unique().sort().str.join("|") for name in _LISTED},
-        "pooled": pl.col("pooled").any(),
-        "erratum": pl.col("erratum").min(),
-        "erratum_basis": pl.col("erratum_basis").min(),
-        "erratum_effect": pl.col("erratum_effect").min(),
-        "source_rows": pl.col("source_row").unique().sort(),
-    }
     detail = [column.name for column in UPDATES if column.name in rows.columns]
-    from_one_row = [name for name in detail if name not in (*FACT, *merged)]
-    facts = (
-        face(rows, pl.col("lead"))
-        .group_by(FACT)
-        .agg(pl.col(*from_one_row, "endpoint_key").first(), **merged)
+    rows = face(rows, pl.col("lead")).with_columns(fact=pl.struct(FACT).hash())
+    merged = rows.group_by("fact").agg(
+        pl.col(_LISTED).drop_nulls(),
+        pl.col("pooled").any(),
+        pl.col("erratum", "erratum_basis", "erratum_effect").min(),
+        source_rows="source_row",
     )
-    return facts.with_columns(pl.when(listed != "").then(listed))
+    first = rows.select(*dict.fromkeys([*FACT, *detail, "endpoint_key", "fact"]))
+    first = first.filter(pl.col("fact").is_first_distinct()).drop(merged.columns[1:], strict=False)
+    joined = listed.list.unique().list.sort().list.join("|")
+    return first.join(merged, "fact").with_columns(
+        joined.replace("", None), pl.col("source_rows").list.unique().list.sort()
+    )
 
 
 def settle_duplicates(facts: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:

@@ -37,7 +37,11 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
             "outcome lookup gives an unknown label": ~pl.col("answer").is_in(LABELS),
         },
     )
-    rows = drop_doubtful(rows, rules, sieve)
-    return sieve.result(
-        rows.with_columns(part=pl.int_range(1, pl.len() + 1).over("source_row")), *unlisted, *notes
+    rows = drop_doubtful(rows, rules, sieve).drop("matchup")
+    # A record's comparisons follow each other. A comparison goes by its first record's number.
+    place = pl.int_range(pl.len())
+    start = pl.when(pl.col("source_row").is_first_distinct()).then(place).forward_fill()
+    rows = rows.with_columns(
+        part=place - start + 1, comparison=pl.col("source_row").min().over("comparison")
     )
+    return sieve.result(rows, *unlisted, *notes)

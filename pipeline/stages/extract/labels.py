@@ -6,7 +6,7 @@ from ...facts import ENDPOINT_KEY, INFERIOR, NO_DIFFERENCE, SUPERIOR, VERSION
 from ...rules.estimates import FIGURES_ANSWER, PLAIN_RATIO_ANSWER, RATIO_ANSWER
 from ...rules.model import Rules
 from ...rules.outcomes import NO_DIFFERENCE_KINDS, opening_answer
-from ...rules.phrases import first_that_holds, has_word
+from ...rules.phrases import first_that_holds, has_word, matching
 from ..result import Sieve
 from .sides import key
 
@@ -22,9 +22,11 @@ NO_ENDPOINT = "it claims a win, and names no endpoint"
 _low, _high = pl.col("estimate_low"), pl.col("estimate_high")
 _WINS = pl.col("answer") != NO_DIFFERENCE
 # A bound of exactly 1.00 may be rounded from either side, so it is in neither.
-_IS_RATIO = pl.col("statistic").str.contains("[HOR]R$")
+_IS_RATIO = pl.col("statistic").str.tail(2).is_in(["HR", "OR", "RR"])
 _SPANS_ONE = _IS_RATIO & (_low < 1) & (_high > 1)
 _EXCLUDES_ONE = _IS_RATIO & ((_low - 1) * (_high - 1) > 0)
+_BORNE_OUT = pl.when(_WINS).then(_EXCLUDES_ONE).otherwise(_SPANS_ONE)
+_UNCHECKED = pl.col("erratum").is_null()
 
 
 def with_label(rows: pl.DataFrame, outcome_lookup: pl.DataFrame, rules: Rules) -> pl.DataFrame:
@@ -73,44 +75,47 @@ def with_label(rows: pl.DataFrame, outcome_lookup: pl.DataFrame, rules: Rules) -
 
 def drop_doubtful(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     """Reject what a rule shows to be wrong, unless an erratum has already put it right."""
-    unchecked = pl.col("erratum").is_null()
+    switches, endpoint, context = rules.switches, pl.col("endpoint"), pl.col("context")
     reasons = {
-        misfit.reason: unchecked
-        & has_word(pl.col("endpoint"), misfit.endpoints)
-        & has_word(pl.col("context"), misfit.contexts)
+        misfit.reason: matching(rows, "endpoint", has_word(endpoint, misfit.endpoints))
+        & matching(rows, "context", has_word(context, misfit.contexts))
         for misfit in rules.misfits
     }
-    doubts = _doubts(rules)
-    if rules.switches.endpoints_from_text:
-        reasons[NO_ENDPOINT] = unchecked & _WINS & pl.col("endpoint").is_null()
-    if not doubts:
-        return sieve.drop(rows, reasons) if reasons else rows
-    rows = rows.with_columns(
-        doubt=first_that_holds((unchecked & holds, why) for why, holds in doubts.items())
+    if switches.endpoints_from_text:
+        reasons[NO_ENDPOINT] = _WINS & endpoint.is_null()
+    if switches.reject_reversed_wording or switches.reject_doubtful_numbers:
+        reasons |= _doubts(rows, rules)
+    return (
+        sieve.drop(rows, {why: _UNCHECKED & holds for why, holds in reasons.items()})
+        if reasons
+        else rows
     )
-    # HemOnc derives a mirror row from the wording, under every condition and context.
-    doubt, answer = pl.col("doubt"), pl.col("answer")
-    winner = pl.when(answer == SUPERIOR).then("regimen").when(answer == INFERIOR).then("comparator")
-    result, claim = key("matchup", ENDPOINT_KEY), key("comparison", ENDPOINT_KEY, VERSION, winner)
-    borne_out = pl.when(_WINS).then(_EXCLUDES_ONE).otherwise(_SPANS_ONE).fill_null(False)
-    reasons |= {why: doubt == why for why in doubts} | {
-        MIRRORS_REVERSED: unchecked & result.is_in(result.filter(doubt == REVERSED).implode()),
-        MIRRORS_DOUBTFUL: unchecked
-        & ~borne_out
-        & claim.is_in(claim.filter(doubt.is_not_null()).implode()),
-    }
-    return sieve.drop(rows, reasons).drop("doubt")
 
 
-def _doubts(rules: Rules) -> dict[str, pl.Expr]:
-    """The ways in which a row's own numbers can speak against its label. None flips it."""
-    answer = pl.col("answer")
-    opposed = _WINS & (answer != pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER))
-    doubts = {}
-    if rules.switches.reject_reversed_wording:
-        doubts[REVERSED] = opposed & (answer != FIGURES_ANSWER)
+def _doubts(rows: pl.DataFrame, rules: Rules) -> dict[str, pl.Expr]:
+    """The ways in which a result's own numbers can speak against its label. None flips it."""
+    answer, row = pl.col("answer"), pl.int_range(pl.len())
+    by_ratio, opposed = pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER), pl.col("opposed")
+    suspects = rows.with_columns(row=row, opposed=_WINS & (answer != by_ratio))
+    suspects = suspects.filter(_UNCHECKED, opposed | ~_BORNE_OUT)
+    doubts = (
+        {REVERSED: opposed & (answer != FIGURES_ANSWER)}
+        if rules.switches.reject_reversed_wording
+        else {}
+    )
     if rules.switches.reject_doubtful_numbers:
         doubts[OPPOSED] = opposed & _EXCLUDES_ONE & answer.ne_missing(FIGURES_ANSWER)
         doubts[UNCERTAIN_WIN] = _WINS & _SPANS_ONE
         doubts[UNEVEN_TIE] = ~_WINS & _EXCLUDES_ONE
-    return doubts
+    found = {why: suspects.filter(holds) for why, holds in doubts.items()}
+
+    def like(reason: pl.DataFrame, same: pl.Expr) -> pl.Expr:
+        return same.is_in(reason.select(same).to_series().implode())
+
+    # HemOnc derives a mirror row from the wording, under every condition and context.
+    winner = pl.when(answer == SUPERIOR).then("regimen").when(answer == INFERIOR).then("comparator")
+    claim = key("comparison", ENDPOINT_KEY, VERSION, winner)
+    return {why: row.is_in(doubted["row"].implode()) for why, doubted in found.items()} | {
+        MIRRORS_REVERSED: like(found.get(REVERSED, suspects.clear()), key("matchup", ENDPOINT_KEY)),
+        MIRRORS_DOUBTFUL: like(pl.concat(found.values()), claim) & _BORNE_OUT.ne_missing(True),
+    }

@@ -15,24 +15,30 @@ def is_list(arm: str) -> pl.Expr:
 
 def member_pairs(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     """One row for each member of the regimen against each member of the comparator."""
+    has_list = pl.any_horizontal(
+        is_list(column) for arm in ARMS for column in (arm, f"{arm}_modifier")
+    )
+    lists, treatments = (
+        rows.filter(has_list),
+        rows.select("study", name="regimen", known=True).unique(),
+    )
     for arm in ARMS:
-        rows = _mend_broken_lists(rows, arm)
+        lists = _mend_broken_lists(lists, arm, treatments)
     regimens, comparators = (pl.col(arm).str.count_matches("|", literal=True) + 1 for arm in ARMS)
     too_many = regimens * comparators > MAX_POOLED_COMPARISONS
-    rows = sieve.drop(rows, {"lists too many treatments": too_many})
+    lists = sieve.drop(lists, {"lists too many treatments": too_many})
     for arm in ARMS:
-        rows = _split(rows, arm)
-    return rows
+        lists = _split(lists, arm)
+    return pl.concat([rows.remove(has_list), lists])
 
 
-def _mend_broken_lists(rows: pl.DataFrame, arm: str) -> pl.DataFrame:
+def _mend_broken_lists(rows: pl.DataFrame, arm: str, treatments: pl.DataFrame) -> pl.DataFrame:
     """HemOnc sometimes cuts a list at its first modifier, and files the rest as modifiers.
 
     The names "A|B" with the modifiers "weekly|C" are then A, B (weekly) and C.
     """
     modifier = f"{arm}_modifier"
     suspects = rows.filter(is_list(modifier)).select("source_row", "study", arm, modifier)
-    treatments = rows.select("study", name="regimen", known=True).unique()
     rest = (
         suspects.with_columns(item=pl.col(modifier).str.split("|").list.slice(1))
         .explode("item")
@@ -62,8 +68,6 @@ def _mend_broken_lists(rows: pl.DataFrame, arm: str) -> pl.DataFrame:
 
 def _split(rows: pl.DataFrame, arm: str) -> pl.DataFrame:
     """One row for each treatment of a list, with the modifier in the same position."""
-    if not rows.select(is_list(arm).any()).item():
-        return rows
     modifier = f"{arm}_modifier"
     names, modifiers = pl.col(arm).str.split("|"), pl.col(modifier).str.split("|")
     aligned = modifiers.list.len() == pl.col("count")

@@ -4,7 +4,7 @@ import polars as pl
 
 from ...facts import ARMS, NO_MODIFIER
 from ..result import Sieve
-from .sides import both_ways, key, of_mirror
+from .sides import both_ways, key, of_mirror, shares, varies
 
 UNCLEAR_MODIFIER = "does not say which of the study's doses or schedules it means"
 _modifier = pl.col("modifier")
@@ -12,24 +12,28 @@ _modifier = pl.col("modifier")
 
 def with_modifiers(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     """Give each arm its modifier, and put it in the name where the study has several forms of it."""
-    arms = both_ways(rows, modifier="{arm}_modifier").with_columns(
+    arms = both_ways(rows, modifier="{arm}_modifier")
+    arms = arms.with_columns(
         pl.when(~_modifier.str.contains(NO_MODIFIER)).then(_modifier),
         treatment=key("study", "member"),
     )
     arms = _settle(_spell_alike(arms))
-    for number, arm in enumerate(ARMS):
-        own = arms.slice(number * rows.height, rows.height)
+    unclear = arms.select(pl.col("unclear") | of_mirror(pl.col("unclear"))).head(rows.height)
+    for arm, own in zip(ARMS, (arms.head(rows.height), arms.tail(rows.height)), strict=True):
         rows = rows.with_columns(
             own["full_name"].alias(arm), own["modifier"].alias(f"{arm}_modifier")
         )
-    unclear = arms["unclear"].head(rows.height) | arms["unclear"].tail(rows.height)
-    return sieve.drop(rows, {UNCLEAR_MODIFIER: pl.lit(unclear) & pl.col("answer").is_not_null()})
+    labelled = pl.col("answer").is_not_null()
+    return sieve.drop(rows, {UNCLEAR_MODIFIER: labelled & unclear["unclear"]})
 
 
 def with_full_names(rows: pl.DataFrame) -> pl.DataFrame:
     """Also name the modifiers where both arms have one and they differ, throughout a matchup."""
-    differ = _spelling(pl.col("regimen_modifier")) != _spelling(pl.col("comparator_modifier"))
-    shown = pl.col("matchup").is_in(rows.filter(differ)["matchup"].implode())
+    both = rows.select(
+        "matchup", ours="regimen_modifier", theirs="comparator_modifier"
+    ).drop_nulls()
+    differ = both.filter(_spelling(pl.col("ours")) != _spelling(pl.col("theirs")))
+    shown = pl.col("matchup").is_in(differ["matchup"].implode())
     return rows.with_columns(
         pl.when(shown)
         .then(_full_name(pl.col(f"{arm}_base"), pl.col(f"{arm}_modifier")))
@@ -40,10 +44,9 @@ def with_full_names(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _full_name(name: pl.Expr, modifier: pl.Expr) -> pl.Expr:
-    said = name.str.to_lowercase().str.contains(
-        pl.format("({})", modifier.str.to_lowercase()), literal=True
-    )
-    return pl.when(~said).then(pl.format("{} ({})", name, modifier)).otherwise(name)
+    bracket = pl.format(" ({})", modifier)
+    said = name.str.to_lowercase().str.ends_with(bracket.str.to_lowercase())
+    return pl.when(~said).then(name + bracket).otherwise(name)
 
 
 def without_markup(text: pl.Expr) -> pl.Expr:
@@ -89,22 +92,20 @@ def _settle(arms: pl.DataFrame) -> pl.DataFrame:
         meeting=key("treatment", "opponent", pl.when(against_itself).then(of_mirror(_modifier)))
     )
     # A mirror row may lack the modifier. A bare name beside it on the same side is another arm.
-    own_arm = (bare.any() & ~bare.all()).over("meeting", "turned").any().over("meeting")
-    arms = arms.with_columns(
-        own_arm=own_arm, given=_modifier.drop_nulls().n_unique().over("meeting")
-    )
+    side = key("meeting", "turned")
+    own_arm = shares("meeting", shares(side, bare) & shares(side, ~bare))
+    arms = arms.with_columns(own_arm=own_arm, several=varies("modifier", "meeting"))
     lacking = bare & ~pl.col("own_arm")
     arms = arms.with_columns(
-        pl.when(lacking, given=1)
+        modifier=pl.when(lacking, several=False)
         .then(_modifier.min().over("meeting"))
-        .otherwise(_modifier)
-        .alias("modifier"),
-        unclear=lacking & (pl.col("given") > 1),
+        .otherwise(_modifier),
+        unclear=lacking & pl.col("several"),
     )
-    several_forms = (_modifier.drop_nulls().n_unique() > 1) | (
-        pl.col("own_arm") | against_itself
-    ).any()
-    arms = arms.with_columns(several_forms=several_forms.over("treatment"))
+    several_forms = varies("modifier", "treatment") | shares(
+        "treatment", pl.col("own_arm") | against_itself
+    )
+    arms = arms.with_columns(several_forms=several_forms)
     return arms.with_columns(
         modifier=pl.when("several_forms")
         .then(_modifier)

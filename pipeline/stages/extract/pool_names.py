@@ -4,45 +4,31 @@ import polars as pl
 
 from ...facts import ARMS
 from ..result import Sieve
-from .sides import both_ways, key, words
+from .sides import both_ways, key, varies, words
 
 MOST_NAMED = 3
 OVERLAPPING = "compares a treatment with itself"
-_SIDES = ("comparison", "mirror_comparison")
+_COLUMNS = {"name": "", "modifiers": "_modifier", "aliases": "_aliases", "members": "_members"}
 
 
 def name_arms(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     """From one row for each pair of members back to one for each record, with its arms' names."""
+    own = {name: f"{{arm}}_{name}" for name in ("arm", "base", "modifier", "aliases")}
     pairs = both_ways(
-        rows,
-        *("disease", "context_rank", "matchup"),
-        arm=(pl.col(_SIDES[0]), pl.col(_SIDES[1])),
-        base="{arm}_base",
-        spelling="{arm}_spelling",
-        modifier="{arm}_modifier",
-        opponent_base="{other}_base",
+        rows, "disease", "context_rank", "matchup", opponent_base="{other}_base", **own
     )
-    pair = key("spelling", "member", "opponent")
-    arms = _arms(pairs.filter(pair.min().over("arm") != pair.max().over("arm")).unique())
+    pairs = pairs.with_columns(pair=key("member", "opponent", pl.col("aliases").list.first()))
+    pairs = pairs.filter(varies("pair", "arm"))
+    arms = _arms(pairs.filter(pl.struct(pl.exclude("aliases", "turned")).is_first_distinct()))
 
     records = rows.filter(pl.col("source_row").is_first_distinct())
-    for arm, side in zip(ARMS, _SIDES, strict=True):
-        records = records.join(
-            arms, left_on=side, right_on="arm", how="left", maintain_order="left"
-        )
-        own_names = pl.concat_list(f"{arm}_base", f"{arm}_spelling")
+    for arm in ARMS:
+        found = records.select(arm=f"{arm}_arm").join(arms, "arm", "left", maintain_order="left")
         records = records.with_columns(
-            pl.coalesce("name", arm).alias(arm),
-            pl.when(pl.col("name").is_not_null())
-            .then("modifiers")
-            .otherwise(f"{arm}_modifier")
-            .alias(f"{arm}_modifier"),
-            pl.coalesce("aliases", own_names).alias(f"{arm}_aliases"),
-            pl.col("members").alias(f"{arm}_members"),
-            pooled=pl.col("pooled") | pl.col("members").is_not_null(),
-            overlap="overlaps",
-        ).drop(arms.drop("arm").columns)
-    return sieve.drop(records, {OVERLAPPING: pl.col("overlap")}).drop("overlap")
+            pl.when(found["name"].is_null()).then(arm + suffix).otherwise(found[column])
+            for column, suffix in _COLUMNS.items()
+        ).with_columns(pooled=pl.col("pooled") | found["members"].is_not_null())
+    return sieve.drop(records, {OVERLAPPING: pl.lit(found["overlaps"])})
 
 
 def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
@@ -51,11 +37,15 @@ def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
     # "A" adds nothing to "A (high-dose)" or to "A, then B".
     stem = member.str.extract(r"^(.*)(?: \([^()]*\)$|, then )")
     pool = ("arm", "matchup")
-    pairs = pairs.with_columns(said=key(*pool, member).is_in(key(*pool, stem).implode()))
+    pairs = pairs.with_columns(
+        said=key(*pool, member).is_in(key(*pool, stem).implode()),
+        overlaps=key("arm", member).is_in(key("arm", "opponent").implode()),
+    )
     # Of several phases or backbones, that under the best context and the plainest disease names all.
     order = (
         "context_rank",
         pl.col("disease").str.len_chars(),
+        -key(*names).n_unique().over(pool).cast(int),
         pl.min_horizontal(names),
         pl.max_horizontal(names),
     )
@@ -79,8 +69,8 @@ def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
             .unique()
             .sort()
             .str.join("|"),
-            aliases=member.append(pl.col("base")).append(pl.col("spelling")).unique(),
-            overlaps=member.is_in(pl.col("opponent").implode()).any(),
+            aliases=pl.col("aliases").explode().append(member).unique(),
+            overlaps=pl.col("overlaps").any(),
         )
         .join(_representatives(pairs.filter("chosen").unique(["arm", *names])), "arm", "left")
         .select(

@@ -36,11 +36,22 @@ def of_mirror(value: pl.Expr) -> pl.Expr:
 
 
 def key(*parts: str | pl.Expr) -> pl.Expr:
-    """One number for several values, which is quicker to group by. It is never stored."""
+    """One number for several values, which is quicker to group by."""
     return pl.struct(
         (pl.col(part) if isinstance(part, str) else part).alias(str(number))
         for number, part in enumerate(parts)
     ).hash()
+
+
+def shares(group: str | pl.Expr, holds: pl.Expr) -> pl.Expr:
+    """Whether some row of this row's group `holds`. It is several times quicker than a window."""
+    group = pl.col(group) if isinstance(group, str) else group
+    return group.is_in(group.filter(holds).implode())
+
+
+def varies(column: str, group: str | pl.Expr) -> pl.Expr:
+    """Whether this row's group has two values in the column, not counting null."""
+    return pl.col(column).drop_nulls().n_unique().over(group) > 1
 
 
 def words(name: str, base: str) -> pl.Expr:

@@ -5,18 +5,27 @@ import polars as pl
 from ...facts import ARMS, NO_MODIFIER, inverse
 from ...rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ...rules.model import Rules
-from ...rules.phrases import first_that_holds, has_word
-from .sides import both_ways, key, words
+from ...rules.phrases import first_that_holds, has_word, matching
+from .sides import both_ways, key, varies, words
 
 _BRACKET = r" \([^()]*\)"
 _NAME = ("study", "name")
 _name, _other = pl.col("name"), pl.col("other")
 
 
-def unify_spellings(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+def name_transplants(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """A regimen that is also filed as a conditioning regimen says what follows it."""
+    follows = first_that_holds(
+        (matching(rows, "disease", has_word(pl.col("disease"), [procedure])), text)
+        for procedure, text in rules.transplants.items()
+    )
+    names = rows.select("study", name="regimen", follows=follows.cast(pl.String)).drop_nulls()
+    names = names.remove(_name.str.contains("HSCT")).group_by(_NAME).min()
+    return _rename(rows, names.select(*_NAME, to=pl.format("{}, then {}", "name", "follows")))
+
+
+def unify_spellings(rows: pl.DataFrame) -> pl.DataFrame:
     """Give one name to those that differ in a slip, a joining word or a variant in brackets."""
-    rows = rows.with_columns(pl.col(ARMS).str.replace_many(rules.misspellings))
-    rows = _rename(rows, _transplants(rows, rules))
     ours, theirs = (
         pl.col(f"{arm}_modifier").str.replace(NO_MODIFIER, "").fill_null("") for arm in ARMS
     )
@@ -29,11 +38,12 @@ def unify_spellings(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
             bracketed.with_columns(form=_name.str.replace_all(_BRACKET, ""), whole=False),
             bracketed.with_columns(form=_name.str.extract(r"\((\w{1,6})\)$"), whole=False),
         ]
-    ).with_columns(form=_skeleton(pl.col("form")))
+    ).drop_nulls()
+    forms = forms.with_columns(form=_skeleton(forms["form"]))
     forms = (
         sides.group_by("study", name="member")
         .agg(free_text=pl.col("turned").all())
-        .join(forms.drop_nulls().filter(pl.col("form").is_duplicated()), "name")
+        .join(forms.filter(pl.col("form").is_duplicated()), "name")
     )
     alike = forms.join(forms.rename({"name": "other"}), ["study", "form"])
     alike = alike.filter(pl.col("whole") | pl.col("whole_right"))
@@ -45,22 +55,21 @@ def unify_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
 
     That takes one answer, no two estimates, and one of A and C to have all the other's words.
     """
-    answer, estimate = pl.col("answer"), pl.col("estimate")
     sides = both_ways(
         rows,
         "endpoint",
+        "estimate",
         base="{arm}_base",
         modifier="{arm}_modifier",
-        answer=(answer, inverse(answer)),
-        ratio=(
-            distance_from_one(estimate, pl.lit(False)),
-            distance_from_one(estimate, pl.lit(True)),
-        ),
+        answer=(pl.col("answer"), inverse(pl.col("answer"))),
     )
     lone = (
-        sides.filter(pl.col("turned").n_unique().over(key("study", "member", "opponent")) == 1)
-        .filter(pl.col("turned").n_unique().over(key("study", "opponent")) == 2)
-        .with_columns(words=words("member", "base"))
+        sides.remove(varies("turned", key("study", "member", "opponent")))
+        .filter(varies("turned", key("study", "opponent")))
+        .with_columns(
+            words=words("member", "base"),
+            ratio=distance_from_one(pl.col("estimate"), pl.col("turned")),
+        )
     )
     ours, theirs = pl.col("words"), pl.col("words_right")
     nested = ours.list.set_intersection(theirs).list.len() == pl.min_horizontal(
@@ -75,28 +84,22 @@ def unify_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
         .join(lone.rename({"member": "other"}), ["study", "opponent"])
         .filter(pl.col("turned") != pl.col("turned_right"), nested)
         .filter((agree & ~two_results.any()).over("study", "name", "other"))
-        .filter(_other.n_unique().over("study", "name") == 1)
-        .filter(_name.n_unique().over("study", "other") == 1)
+        .remove(varies("other", key(*_NAME)) | varies("name", key("study", "other")))
     )
     names = _best_names(alike.with_columns(free_text="turned"), sides)
     parts = lone.select("study", "base", "modifier", to="member").sort(pl.all())
     return _rename(rows, names.join(parts.unique(["study", "to"], keep="first"), ["study", "to"]))
 
 
-def _skeleton(name: pl.Expr) -> pl.Expr:
+def _skeleton(name: pl.Series) -> pl.Series:
     """The same for "Mitapivat monotherapy" and "Mitapavit". Short words keep their case, as in Rd."""
-    word = pl.element()
-    letters = word.str.to_lowercase().str.split("").list.unique().list.sort().list.join("")
-    return (
-        name.str.replace_all(r", then \w+ HSCT|\b(?:and|monotherapy)\b", "")
-        .str.extract_all(r"\w+|/")
-        .list.eval(
-            pl.when(word.str.contains("^[A-Za-z][a-z]{6,}$"))
-            .then(word.str.head(3).str.to_lowercase() + letters)
-            .otherwise(word)
-        )
-        .list.join(" ")
-    )
+    plain = name.str.replace_all(r", then \w+ HSCT|\b(?:and|monotherapy)\b", "")
+    parts = plain.str.extract_all(r"\w+|/")
+    word = parts.explode().unique()
+    word = word.filter(word.str.contains("^[A-Za-z][a-z]{6,}$"))
+    lower = word.str.to_lowercase()
+    letters = lower.str.head(3) + lower.str.split("").list.unique().list.sort().list.join("")
+    return parts.list.eval(pl.element().replace(word, letters)).list.join(" ")
 
 
 def _best_names(alike: pl.DataFrame, meetings: pl.DataFrame) -> pl.DataFrame:
@@ -117,22 +120,6 @@ def _best_names(alike: pl.DataFrame, meetings: pl.DataFrame) -> pl.DataFrame:
         .join(names, left_on=["study", "opponent", "to"], right_on=["study", "name", "to"])
     )
     return names.join(compared, ["study", "to"], "anti").filter(_name != pl.col("to"))
-
-
-def _transplants(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    """A regimen that is also filed as a conditioning regimen says what follows it."""
-    follows = first_that_holds(
-        (has_word(pl.col("disease"), [procedure]), text)
-        for procedure, text in rules.transplants.items()
-    ).cast(pl.String)
-    procedures = rows.select(pl.col("disease").unique()).with_columns(follows=follows).drop_nulls()
-    return (
-        rows.select("study", "disease", name="regimen")
-        .join(procedures, "disease")
-        .remove(_name.str.contains("HSCT"))
-        .group_by("study", "name")
-        .agg(to=pl.format("{}, then {}", _name.first(), pl.col("follows").min()))
-    )
 
 
 def _rename(rows: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
