@@ -29,7 +29,7 @@ RESULT = {
     "efficacy": "Longer OS",
     "endpoint": "OS",
     "endpoint_type": "Primary",
-    **dict.fromkeys(("endpoint_class", "biomarker", "r_modifier", "c_modifier"), ""),
+    **dict.fromkeys(("substudy", "endpoint_class", "biomarker", "r_modifier", "c_modifier"), ""),
     **dict.fromkeys(("statistic", "estimate", "est.lb", "est.ub"), ""),
     **dict.fromkeys(("metric_version", "metric.num.this.arm", "metric.num.that.arm"), ""),
     "metric.unit": "",
@@ -38,6 +38,14 @@ RESULT = {
 
 def row(**changes):
     return RESULT | changes
+
+
+def ratio(estimate, low, high):
+    return {"statistic": "HR", "estimate": estimate, "est.lb": low, "est.ub": high}
+
+
+def figures(ours, theirs):
+    return {"metric.num.this.arm": ours, "metric.num.that.arm": theirs}
 
 
 def read_rows(path):

@@ -5,20 +5,12 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import part, reasons, row, verdicts
+from support import figures, part, ratio, reasons, row, verdicts
 
 from medkit_build import explain
 
 MIRROR = {"regimen": "Betanib", "comparator": "Alphamab"}
 BYSTANDER = row(study="Z", regimen="Y1", comparator="Y2")
-
-
-def ratio(estimate, low, high):
-    return {"statistic": "HR", "estimate": estimate, "est.lb": low, "est.ub": high}
-
-
-def figures(ours, theirs):
-    return {"metric.num.this.arm": ours, "metric.num.that.arm": theirs}
 
 
 def rule_file(text):
@@ -56,6 +48,10 @@ SWITCHED = {
     "biomarker_in_condition": [row(biomarker="BRAF-mutated")],
     "modifiers_in_names": [row(comparator="Alphamab", r_modifier="weekly", c_modifier="q3wk")],
     "merge_pooled_arms": POOLED,
+    "merge_spellings": [row(), row(regimen="Alphamab (Oral)")],
+    "merge_repeats": [row(), row(condition="Sarcoma")],
+    "reject_doubtful_numbers": [row(**ratio("0.8", "0.6", "1.1"))],
+    "endpoints_from_text": [row(efficacy="Better primary endpoint", endpoint="")],
     "merge_contexts": [
         row(context="Non-curative therapy"),
         row(context="Non-curative first-line therapy"),

@@ -1,184 +1,181 @@
-"""Nothing stale is reused, and no secret is stored."""
+"""Under `corrected`, a comparison is one update however HemOnc spells and files it.
 
-import importlib
-import sys
-import threading
-from functools import partial
-from pathlib import Path
-from types import SimpleNamespace
-
-import pytest
-from known_methods import Constant, Parrot
-from loopback import completion
-from support import contents
-
-from medkit_build import MedkitError, Selection, compare_experiments, run_experiment, run_model
-
-LATEST = Selection(since="2024-01-01")
-MINE = """
-from my_labels import LABEL
-
-class Mine:
-    def integrate(self, batch):
-        pass
-
-    def answer(self, prompts):
-        return [LABEL] * len(prompts)
+Each case is a study of its own, so that one build serves all of them.
 """
 
+import random
 
-@pytest.fixture
-def run(sample):
-    return partial(run_experiment, sample.folder, out="run", selection=LATEST, probes=["update"])
+import pytest
+from support import figures, make_snapshot, part, ratio, row
 
+from medkit_build import build_release
+from medkit_build.facts import with_pair
 
-@pytest.fixture
-def served(run, server):
-    server.handler = lambda _: completion("superior")
-    return partial(run, model="m", base_url=server.url)
-
-
-def test_a_folder_of_another_run_is_left_alone(run):
-    before = contents(run(Constant))
-    changes = {
-        "seed": {"seed": 1},
-        "--by": {"by": "daily"},
-        "--retention-every": {"retention_every": 0},
-        "option label": {"options": ["label=inferior"]},
-        "selection": {"selection": None},
-        "selection before": {"selection": Selection(since="2024-01-01", where="year > 2010")},
-        "model": {"model": "m"},
-        "server": {"base_url": "http://127.0.0.1:1"},
-    }
-    for name, change in changes.items():
-        with pytest.raises(MedkitError, match=f"another {name}.*left alone"):
-            run(Constant, **change)
-    assert contents(run(Constant, options=["label=superior"], retention_every=2)) == before
-    with pytest.raises(MedkitError, match="not an experiment's folder"):
-        run(Constant, out="run/controls")
+HR, OTHER_HR = ratio("0.7", "0.5", "0.9"), ratio("0.5", "0.3", "0.8")
+MIRRORED_HR = ratio("1.43", "1.11", "2.0")
+NSCLC = "Non-small cell lung cancer"
 
 
-def test_a_run_that_got_no_reply_does_not_bar_the_corrected_command(served, nowhere):
-    with pytest.raises(MedkitError, match="Check the server"):
-        served("none", base_url=nowhere)
-    assert compare_experiments([served("none")])["runs"][0]["unanswered"] == 0
+def win(regimen, comparator, **changes):
+    return row(regimen=regimen, comparator=comparator, **changes)
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "refused"),
-    [
-        ("my_method.py", "[LABEL]", "['inferior']", True),
-        ("my_labels.py", "superior", "no difference", True),
-        ("my_method.py", "pass", "pass  # Nothing yet.", False),
-    ],
-)
-def test_edited_code_is_another_run(run, monkeypatch, file, old, new, refused):
-    def fresh():
-        importlib.invalidate_caches()
-        try:
-            return run("my_method:Mine")
-        finally:
-            del sys.modules["my_method"], sys.modules["my_labels"]
-
-    monkeypatch.syspath_prepend(Path.cwd())
-    Path("my_method.py").write_text(MINE)
-    Path("my_labels.py").write_text("LABEL = 'superior'")
-    before = contents(fresh())
-    Path(file).write_text(Path(file).read_text().replace(old, new))
-    if refused:
-        with pytest.raises(MedkitError, match="another code"):
-            fresh()
-    else:
-        assert contents(fresh()) == before
+def loss(regimen, comparator, **changes):
+    return win(regimen, comparator, efficacy="Shorter OS", **changes)
 
 
-def test_a_class_that_has_no_file_is_known_by_its_code(run):
-    def typed(label):
-        names = {"__name__": "notebook"}
-        exec(MINE.replace("from my_labels import LABEL", "").replace("LABEL", repr(label)), names)
-        return names["Mine"]
-
-    assert run(typed("superior")) == run(typed("superior"))
-    with pytest.raises(MedkitError, match="another code"):
-        run(typed("inferior"))
+def tie(regimen, comparator, **changes):
+    return win(regimen, comparator, efficacy="Similar OS", **changes)
 
 
-def test_an_instance_is_known_by_its_state(run):
-    def holding(part):
-        method = Constant()
-        method.part = part
-        return method
+# A case's rows, and the winner and loser of each of its updates.
+ARMS = {
+    "a variant in brackets": (
+        [win("FOLFIRI (L-Leucovorin)", "Z"), win("FOLFIRI", "Z")],
+        ["FOLFIRI > Z"],
+    ),
+    "a variant that the study compares": (
+        [win("F (Levo)", "Z"), win("F", "Z"), tie("F", "F (Levo)")],
+        ["F (Levo) > Z", "F = F (Levo)", "F > Z"],
+    ),
+    "two variants": (
+        [win("F (Levo)", "Z"), win("F (Oral)", "Z")],
+        ["F (Levo) > Z", "F (Oral) > Z"],
+    ),
+    "a variant beside the only modifier": (
+        [win("R-CHOP (Prednisolone)", "R-CHOP", c_modifier="weekly")],
+        ["R-CHOP > R-CHOP (weekly)"],
+    ),
+    "an abbreviation": ([win("A and B (AB)", "Z"), win("AB", "Z")], ["A and B (AB) > Z"]),
+    "a slip": ([win("Mitapivat", "Z"), loss("Z", "Mitapavit")], ["Mitapivat > Z"]),
+    "letter case": ([win("Rd", "Z"), win("RD", "Z")], ["RD > Z", "Rd > Z"]),
+    "two units": (
+        [win("A", "Z", r_modifier="x 1 y"), loss("Z", "A", c_modifier="x 12 mo")],
+        ["A > Z"],
+    ),
+    "a doubled bracket": (
+        [win("ADE (high)", "ADE (low)", r_modifier="high", c_modifier="low")],
+        ["ADE (high) > ADE (low)"],
+    ),
+    "a mirror row with a longer name": ([win("A", "Z"), loss("Z", "A, then B")], ["A, then B > Z"]),
+    "a longer name on the same side": (
+        [win("A", "Z"), win("A, then B", "Z")],
+        ["A > Z", "A, then B > Z"],
+    ),
+    "a longer name with another estimate": (
+        [win("A", "Z", **OTHER_HR), loss("Z", "A and B", **MIRRORED_HR)],
+        ["A > Z", "A and B > Z"],
+    ),
+    "a chain of unlike names": ([win("A", "Z"), loss("Z", "B")], ["A > Z", "B > Z"]),
+    "a transplant": (
+        [win("Mel", "RVD"), win("Mel", "RVD", condition="Autologous HSCT conditioning regimen")],
+        ["Mel, then auto HSCT > RVD"],
+    ),
+    "one pair of figures": ([win("Z", x, **figures("54", "27")) for x in "AB"], ["Z > A or B"]),
+    "no numbers": ([win("Z", x) for x in "AB"], ["Z > A", "Z > B"]),
+    "an umbrella name": (
+        [win("Z", "Best available therapy"), loss("A", "Z")],
+        ["Z > A or Best available therapy"],
+    ),
+    "one estimate for arms that meet": (
+        [win("Z", "A", **HR), win("Z", "B", **HR), win("A", "B")],
+        ["A > B", "Z > A", "Z > B"],
+    ),
+    "a factorial margin": (
+        [*(win(x, y, **HR) for x in "AB" for y in "YZ"), tie("A", "B")],
+        ["A = B", "A or B > Y or Z"],
+    ),
+    "counterparts of a list": ([loss(x, "A and X|B and X") for x in "AB"], ["A and X > A"]),
+    "two arms against one list": ([win(x, "A|B") for x in "YZ"], ["Y > A or B", "Z > A or B"]),
+    "two backbones": ([win(f"{x} and X", x, **HR) for x in "AB"], ["A and X > A"]),
+    "two cohorts": (
+        [win("A and X", "A", **HR), win("B and X", "B", **OTHER_HR)],
+        ["A and X > A", "B and X > B"],
+    ),
+    "one estimate with other figures": (
+        [
+            win("A and X", "A", **HR, **figures("9", "7")),
+            win("B and X", "B", **HR, **figures("5", "4")),
+        ],
+        ["A and X > A", "B and X > B"],
+    ),
+    "two phases": (
+        [win("A and X", "A", context="Neoadjuvant therapy", **HR), win("X", "Placebo", **HR)],
+        ["A and X > A"],
+    ),
+}
+VAGUE = {"context": "All lines of therapy", "endpoint_type": "Secondary"}
+# A case's rows, and the disease of each of its updates.
+FILINGS = {
+    "a kind and the whole": (
+        [row(condition="Colon cancer"), row(condition="Colorectal cancer")],
+        ["Colorectal cancer"],
+    ),
+    "two kinds": (
+        [row(condition=f"{NSCLC} {kind}") for kind in ("squamous", "nonsquamous")],
+        [NSCLC],
+    ),
+    "two diseases": (
+        [row(**HR), row(condition="Gastric cancer", **HR)],
+        ["Gastric cancer or Melanoma"],
+    ),
+    "two estimates": ([row(**HR), row(condition="Sarcoma", **OTHER_HR)], ["Melanoma", "Sarcoma"]),
+    "two answers": (
+        [row(), row(condition="Sarcoma", efficacy="Similar OS")],
+        ["Melanoma", "Sarcoma"],
+    ),
+    "two substudies": (
+        [row(substudy="A"), row(condition="Sarcoma", substudy="B")],
+        ["Melanoma", "Sarcoma"],
+    ),
+    "a row that fits two results": (
+        [row(**HR), row(condition="Sarcoma", **OTHER_HR), row(condition="Glioma")],
+        ["Glioma", "Melanoma", "Sarcoma"],
+    ),
+    "a subgroup": ([row(**HR), row(**VAGUE, **OTHER_HR, endpoint="CNS-PFS")], ["Melanoma"]),
+}
+RESULTS = [
+    result | {"study": case}
+    for case, (results, _) in (ARMS | FILINGS).items()
+    for result in results
+]
 
-    assert run(holding(Path("a"))) == run(holding(Path("a")))
-    run(holding(threading.Lock()), out="opaque")
-    for out, part in (("run", Path("b")), ("opaque", threading.Lock())):
-        with pytest.raises(MedkitError, match="another code or state"):
-            run(holding(part), out=out)
+
+def updates_of(folder, results):
+    snapshot = make_snapshot(folder / "in", results)
+    return part(build_release(snapshot, out=folder / "out", rules="corrected"), "updates")
 
 
-def test_a_model_of_another_revision_is_neither_resumed_nor_reused(run):
-    class Loaded(Constant):
-        commit = "a"
-
-        def __init__(self):
-            super().__init__()
-            self.network = SimpleNamespace(revision=self.commit)
-
-    assert run(Loaded) == run(Loaded)
-    Loaded.commit = "b"
-    for arguments in ({}, {"out": "other", "pre": "run"}):
-        with pytest.raises(MedkitError, match="another model's revision"):
-            run(Loaded, **arguments)
+@pytest.fixture(scope="module")
+def updates(tmp_path_factory):
+    return updates_of(tmp_path_factory.mktemp("identity"), RESULTS)
 
 
-def test_no_text_or_nested_option_of_a_users_method_reaches_a_file(run):
-    class Connected(Constant):
-        def __init__(self, db="postgres://u:SECRET@h", rate=0.5, **others):
-            super().__init__()
-
-    options = ["accessToken=SECRET", 'headers={"x-api-key": "SECRET"}', "api_key=987654321"]
-    folder = run(Connected, options=options, base_url="http://me:SECRET@127.0.0.1/v1?key=SECRET")
-    [result] = compare_experiments([folder], report="run/page.html")["runs"]
-    assert result["options"]["rate"] == 0.5
-    written = b"".join(contents(folder).values())
-    assert b"SECRET" not in written and b"987654321" not in written
+@pytest.mark.parametrize("case", ARMS)
+def test_arms(updates, case):
+    forms = {"superior": "{0} > {1}", "inferior": "{1} > {0}", "no difference": "{0} = {1}"}
+    found = with_pair(updates.filter(study=case)).select("first_answer", "first", "second")
+    assert sorted(forms[answer].format(*pair) for answer, *pair in found.rows()) == ARMS[case][1]
 
 
-def test_pre_is_reused_where_only_the_teaching_differs(served, server, sample):
-    served("none", out="none")
-    ask = {"base_url": server.url, "model": "m", "selection": LATEST, "probes": ["update"]}
-    run_model(sample.folder, out="asked.jsonl", max_tokens=256, **ask)
-    server.handler = lambda _: completion("inferior")
-    for pre in ("none", "asked.jsonl"):
-        options = ["top_k=2", "max_tokens=256"]
-        folder = served(
-            "memory", out=f"{pre}-2", pre=pre, options=options, base_url=f"{server.url}/"
-        )
-        assert contents(folder)[Path("pre.jsonl")].count(b"inferior") == 0
+@pytest.mark.parametrize("case", FILINGS)
+def test_filings(updates, case):
+    assert sorted(updates.filter(study=case)["disease"]) == FILINGS[case][1]
 
 
-def test_pre_of_a_model_that_is_asked_otherwise_is_refused(served, server, sample_corrected):
-    served("none", out="none")
-    changes = {
-        "another max_tokens": {"options": ["max_tokens=50"]},
-        "another server": {"base_url": f"{server.url}/other"},
-        "another model": {"model": "n"},
-        "another context": {"pre": "memory/post.jsonl"},
-        "is missing": {"pre": "nowhere"},
-    }
-    served("memory", out="memory")
-    for message, change in changes.items():
-        with pytest.raises(MedkitError, match=message):
-            served("none", **{"pre": "none"} | change)
-    with pytest.raises(MedkitError, match="another question"):
-        run_experiment(sample_corrected.folder, Parrot, "run", pre="none")
-    assert not Path("run").exists()
+def test_a_merged_update_keeps_its_rows_papers_and_members(updates):
+    both = updates.filter(study="two diseases").row(0, named=True)
+    assert (len(both["source_rows"]), both["pmids"].count(";"), both["group"]) == (
+        2,
+        1,
+        "Digestive",
+    )
+    backbones = updates.filter(study="two backbones").row(0, named=True)
+    members = sorted([backbones["regimen_members"], backbones["comparator_members"]])
+    assert backbones["pooled"] and members == [["A", "B"], ["A and X", "B and X"]]
+    assert updates.filter(study="two phases")["context"].item() == "Neoadjuvant therapy"
 
 
-def test_pre_of_a_users_method_is_reused_only_if_it_answers_alike(run):
-    run(Constant, out="first")
-    run(Constant, options=["later=inferior"], pre="first")
-    assert Path("run/pre.jsonl").read_bytes() == Path("first/pre.jsonl").read_bytes()
-    for method, options in ((Constant, ["label=inferior"]), (Parrot, [])):
-        with pytest.raises(MedkitError, match=r"answers \w+:update otherwise"):
-            run(method, out="other", options=options, pre="first")
+def test_the_order_of_the_rows_changes_no_update(updates, tmp_path):
+    shuffled = updates_of(tmp_path, random.Random(0).sample(RESULTS, len(RESULTS)))
+    assert shuffled.drop("source_rows").equals(updates.drop("source_rows"))

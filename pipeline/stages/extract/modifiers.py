@@ -102,9 +102,9 @@ def _settle(arms: pl.DataFrame) -> pl.DataFrame:
         .otherwise(_modifier),
         unclear=lacking & pl.col("several"),
     )
-    several_forms = varies("modifier", "treatment") | shares(
-        "treatment", pl.col("own_arm") | against_itself
-    )
+    # A modifier such as "x 3, then Gefitinib" names a part of the treatment.
+    telling = pl.col("own_arm") | against_itself | _modifier.str.contains(r", then (?:\w+ )*[A-Z]")
+    several_forms = varies("modifier", "treatment") | shares("treatment", telling)
     arms = arms.with_columns(several_forms=several_forms)
     return arms.with_columns(
         modifier=pl.when("several_forms")

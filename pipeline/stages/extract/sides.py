@@ -5,7 +5,8 @@ import polars as pl
 from ...facts import ARMS
 
 _ABBREVIATION = r"\(\w{1,6}\)"
-_JOINING_WORDS = r"\b(?:and|monotherapy)\b"
+# What one spelling of an arm has and another leaves out.
+FILLER = r"(?i), then \w+ HSCT|\b(?:and|monotherapy)\b"
 
 
 def both_ways(rows: pl.DataFrame, *kept: str, **own: str | tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
@@ -58,4 +59,4 @@ def words(name: str, base: str) -> pl.Expr:
     """The words of a name. An abbreviation in its base, as in "(CF)", only repeats them."""
     modifier = pl.col(name).str.strip_prefix(pl.col(base))
     text = (pl.col(base).str.replace_all(_ABBREVIATION, "") + modifier).str.to_lowercase()
-    return text.str.replace_all(_JOINING_WORDS, "").str.extract_all(r"\w+(?:\.\d+)?").list.unique()
+    return text.str.replace_all(FILLER, "").str.extract_all(r"\w+(?:\.\d+)?").list.unique()

@@ -6,7 +6,7 @@ from ...facts import ARMS, NO_MODIFIER, inverse
 from ...rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ...rules.model import Rules
 from ...rules.phrases import first_that_holds, has_word, matching
-from .sides import both_ways, key, varies, words
+from .sides import FILLER, both_ways, key, varies, words
 
 _BRACKET = r" \([^()]*\)"
 _NAME = ("study", "name")
@@ -93,7 +93,7 @@ def unify_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _skeleton(name: pl.Series) -> pl.Series:
     """The same for "Mitapivat monotherapy" and "Mitapavit". Short words keep their case, as in Rd."""
-    plain = name.str.replace_all(r", then \w+ HSCT|\b(?:and|monotherapy)\b", "")
+    plain = name.str.replace_all(FILLER, "")
     parts = plain.str.extract_all(r"\w+|/")
     word = parts.explode().unique()
     word = word.filter(word.str.contains("^[A-Za-z][a-z]{6,}$"))
