@@ -1,6 +1,7 @@
 """Local models, on tiny random checkpoints and with no network. Run by `make test-models`."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -343,3 +344,17 @@ def test_dense_searches_all_of_a_long_text():
     search.add(texts[2:])
     for text in texts:
         assert text in search.put_before([text[-9:]])[0]
+
+
+def test_the_manuals_editor_and_sweep_run(sample, llama):
+    manual = (Path(__file__).parents[1] / "docs/methods.md").read_text(encoding="utf-8")
+    editor, sweep = re.findall(r"(?ms)^```py\n(.*?)^```", manual)
+    names = {}
+    exec(editor, names)
+    learner, lessons = names["SignStep"](llama), [(PROMPTS[0], "superior")]
+    before = learner.model.losses(lessons).item()
+    learner.integrate(batch_of(PROMPTS[:1], ["superior"]))
+    assert learner.model.losses(lessons).item() < before
+    sweep = sweep.replace("output/2026-03-12", str(sample.folder))
+    exec(sweep.replace("HuggingFaceTB/SmolLM2-135M-Instruct", llama), names)
+    assert names["scores"]["net"] is not None

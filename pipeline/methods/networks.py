@@ -21,7 +21,8 @@ def load(name: str, dtype: str | None) -> tuple[Any, Any]:
     dtype = dtype or ("bfloat16" if on_cuda and torch.cuda.is_bf16_supported() else "float32")
     try:
         config = transformers.AutoConfig.from_pretrained(name)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        # Mistral's own format has no template to read.
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, mistral_format=False)
         if not tokenizer.chat_template:
             # A model that also reads images may keep its template apart from its tokenizer.
             apart = transformers.utils.cached_file(
