@@ -44,9 +44,13 @@ def with_full_names(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _full_name(name: pl.Expr, modifier: pl.Expr) -> pl.Expr:
-    bracket = pl.format(" ({})", modifier)
-    said = name.str.to_lowercase().str.ends_with(bracket.str.to_lowercase())
-    return pl.when(~said).then(name + bracket).otherwise(name)
+    """A name that has the modifier's words, as "ADE (high-dose)" may, does not say them twice."""
+    whole, part = (
+        pl.format(" {} ", text.str.to_lowercase().str.replace_all(r"[()]", ""))
+        for text in (name, modifier)
+    )
+    said = whole.str.contains(part, literal=True)
+    return pl.when(~said).then(pl.format("{} ({})", name, modifier)).otherwise(name)
 
 
 def without_markup(text: pl.Expr) -> pl.Expr:

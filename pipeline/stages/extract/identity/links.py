@@ -19,6 +19,8 @@ def same_result(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """
     umbrella = matching(sides, "member", is_one_of(_member, rules.umbrella_names))
     interval, figures, meeting = pl.col("interval"), pl.col("figures"), key("result", "opponent")
+    # An umbrella's row may word the endpoint otherwise, which is enough if a pair has one answer.
+    verdict, unanimous = key("study", "opponent", "answer"), ~varies("answer", "pair")
     # Each sign, when it holds, and what must not differ among the sides that show it.
     signs = (
         (key("result", interval), interval.is_not_null(), figures),
@@ -26,6 +28,7 @@ def same_result(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         # Two results can have one ratio by chance, but hardly against one opponent.
         (key(meeting, _numbers), _numbers.is_not_null(), _numbers),
         (meeting, shares(meeting, umbrella), _numbers),
+        (verdict, shares(verdict, umbrella & unanimous) & unanimous, _numbers),
     )
     # A number that was copied to the wrong row would tie a disputed pair to a sound one.
     undisputed = sides.remove(varies("result", key("pair", "endpoint")))
@@ -110,7 +113,7 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     revision = same("endpoint") & ~same("version") & nested & same("disease")
     other_figures = same("endpoint") & gap.is_null() & ~same("figures") & ~same("disease")
     facts = {
-        "same_estimate": gap <= RATIO_TOLERANCE,
+        "same_numbers": (gap <= RATIO_TOLERANCE) | (same("endpoint") & same("figures")),
         "two_results": (~revision & (gap > RATIO_TOLERANCE)) | other_figures | ~same("substudy"),
         "agree": same("result") | revision,
         "shared_endpoint": same("endpoint"),
@@ -125,7 +128,7 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     compatible = (holds("agree") | (holds("within") & ~holds("shared_endpoint"))) & ~holds(
         "two_results"
     )
-    one = holds("same_estimate") | holds("subgroup") | compatible
+    one = holds("same_numbers") | holds("subgroup") | compatible
     return (
         results.join(results, "pool")
         .filter(pl.col("node") < pl.col("node_right"))
@@ -134,7 +137,7 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         .agg(pl.all().any())
         .with_columns(
             linked=(one & holds("allowed")) | holds("procedure"),
-            sure=holds("same_estimate")
+            sure=holds("same_numbers")
             | holds("procedure")
             | (holds("agree") & holds("one_disease")),
         )
