@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from ...facts import ENDPOINT_KEY, INFERIOR, NO_DIFFERENCE, SUPERIOR, VERSION
+from ...facts import ENDPOINT_KEY, INFERIOR, NO_DIFFERENCE, SUPERIOR
 from ...rules.estimates import FIGURES_ANSWER, PLAIN_RATIO_ANSWER, RATIO_ANSWER
-from ...rules.model import Rules
+from ...rules.model import Rules, Switches
 from ...rules.outcomes import NO_DIFFERENCE_KINDS, opening_answer
 from ...rules.phrases import first_that_holds, has_word, matching
 from ..result import Sieve
@@ -84,38 +84,37 @@ def drop_doubtful(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFram
     if switches.endpoints_from_text:
         reasons[NO_ENDPOINT] = _WINS & endpoint.is_null()
     if switches.reject_reversed_wording or switches.reject_doubtful_numbers:
-        reasons |= _doubts(rows, rules)
-    return (
-        sieve.drop(rows, {why: _UNCHECKED & holds for why, holds in reasons.items()})
-        if reasons
-        else rows
-    )
+        reasons |= _doubts(rows, switches)
+    reasons = {why: _UNCHECKED & holds for why, holds in reasons.items()}
+    return sieve.drop(rows, reasons) if reasons else rows
 
 
-def _doubts(rows: pl.DataFrame, rules: Rules) -> dict[str, pl.Expr]:
+def _doubts(rows: pl.DataFrame, switches: Switches) -> dict[str, pl.Expr]:
     """The ways in which a result's own numbers can speak against its label. None flips it."""
-    answer, row = pl.col("answer"), pl.int_range(pl.len())
-    by_ratio, opposed = pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER), pl.col("opposed")
-    suspects = rows.with_columns(row=row, opposed=_WINS & (answer != by_ratio))
-    suspects = suspects.filter(_UNCHECKED, opposed | ~_BORNE_OUT)
-    doubts = (
-        {REVERSED: opposed & (answer != FIGURES_ANSWER)}
-        if rules.switches.reject_reversed_wording
-        else {}
+    answer, opposed = pl.col("answer"), pl.col("opposed")
+    doubts = {
+        REVERSED: opposed & (answer != FIGURES_ANSWER) & switches.reject_reversed_wording,
+        OPPOSED: opposed & _EXCLUDES_ONE & answer.ne_missing(FIGURES_ANSWER),
+        UNCERTAIN_WIN: _WINS & _SPANS_ONE,
+        UNEVEN_TIE: ~_WINS & _EXCLUDES_ONE,
+    }
+    doubted = (
+        rows.with_columns(opposed=_WINS & (answer != pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER)))
+        .filter(_UNCHECKED, opposed | ~_BORNE_OUT)
+        .with_columns(doubt=first_that_holds((holds, why) for why, holds in doubts.items()))
+        .filter(
+            pl.col("doubt").is_in(list(doubts) if switches.reject_doubtful_numbers else [REVERSED])
+        )
     )
-    if rules.switches.reject_doubtful_numbers:
-        doubts[OPPOSED] = opposed & _EXCLUDES_ONE & answer.ne_missing(FIGURES_ANSWER)
-        doubts[UNCERTAIN_WIN] = _WINS & _SPANS_ONE
-        doubts[UNEVEN_TIE] = ~_WINS & _EXCLUDES_ONE
-    found = {why: suspects.filter(holds) for why, holds in doubts.items()}
 
-    def like(reason: pl.DataFrame, same: pl.Expr) -> pl.Expr:
-        return same.is_in(reason.select(same).to_series().implode())
+    def like(same: pl.Expr, *reasons: str) -> pl.Expr:
+        found = doubted.filter(pl.col("doubt").is_in(reasons)).select(same)
+        return same.is_in(found.to_series().implode())
 
     # HemOnc derives a mirror row from the wording, under every condition and context.
     winner = pl.when(answer == SUPERIOR).then("regimen").when(answer == INFERIOR).then("comparator")
-    claim = key("comparison", ENDPOINT_KEY, VERSION, winner)
-    return {why: row.is_in(doubted["row"].implode()) for why, doubted in found.items()} | {
-        MIRRORS_REVERSED: like(found.get(REVERSED, suspects.clear()), key("matchup", ENDPOINT_KEY)),
-        MIRRORS_DOUBTFUL: like(pl.concat(found.values()), claim) & _BORNE_OUT.ne_missing(True),
+    claim = key("comparison", ENDPOINT_KEY, winner)
+    return {why: like(pl.col("source_row"), why) for why in doubts} | {
+        MIRRORS_REVERSED: like(key("matchup", ENDPOINT_KEY), REVERSED),
+        MIRRORS_DOUBTFUL: like(claim, *doubts) & _BORNE_OUT.ne_missing(True),
     }

@@ -56,19 +56,13 @@ def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
     named, members, modifiers = pl.col("named"), pl.col("members"), pl.col("modifiers")
     others = pl.when(named.list.len() > MOST_NAMED).then(pl.lit(" or others")).otherwise(pl.lit(""))
     listed = named.list.head(MOST_NAMED).list.join(" or ") + others
+    chosen, telling = pl.col("chosen"), ~pl.col("said")
     return (
         pairs.group_by("arm")
         .agg(
-            named=member.filter("chosen", ~pl.col("said")).unique().sort(),
-            members=member.filter(pl.col("chosen") | pl.col("same_phase"), ~pl.col("said"))
-            .unique()
-            .sort(),
-            modifiers=pl.col("modifier")
-            .filter("chosen")
-            .drop_nulls()
-            .unique()
-            .sort()
-            .str.join("|"),
+            named=member.filter(chosen, telling).unique().sort(),
+            members=member.filter(chosen | pl.col("same_phase"), telling).unique().sort(),
+            modifiers=pl.col("modifier").filter(chosen).unique().sort().str.join("|"),
             aliases=pl.col("aliases").explode().append(member).unique(),
             overlaps=pl.col("overlaps").any(),
         )

@@ -15,20 +15,15 @@ def both_ways(rows: pl.DataFrame, *kept: str, **own: str | tuple[pl.Expr, pl.Exp
     Each of `own` is a pair of values for the two ways, or a column's name with {arm} or {other}.
     """
     columns = {"member": "{arm}", "opponent": "{other}"} | own
-    return pl.concat(
-        rows.select(
-            "study",
-            *kept,
-            turned=pl.lit(turned),
-            **{
-                name: value.format(arm=arm, other=other)
-                if isinstance(value, str)
-                else value[turned]
-                for name, value in columns.items()
-            },
-        )
-        for turned, (arm, other) in ((False, ARMS), (True, ARMS[::-1]))
-    )
+
+    def facing(turned: bool, arm: str, other: str) -> pl.DataFrame:
+        values = {
+            name: value.format(arm=arm, other=other) if isinstance(value, str) else value[turned]
+            for name, value in columns.items()
+        }
+        return rows.select("study", *kept, turned=pl.lit(turned), **values)
+
+    return pl.concat([facing(False, *ARMS), facing(True, *reversed(ARMS))])
 
 
 def of_mirror(value: pl.Expr) -> pl.Expr:

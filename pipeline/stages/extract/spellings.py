@@ -8,6 +8,8 @@ from ...rules.model import Rules
 from ...rules.phrases import first_that_holds, has_word, matching
 from .sides import FILLER, both_ways, key, varies, words
 
+# Each two of an arm's rows without a mirror are tried. Real arms have a few dozen at most.
+MAX_LONE_ROWS = 200
 _BRACKET = r" \([^()]*\)"
 _NAME = ("study", "name")
 _name, _other = pl.col("name"), pl.col("other")
@@ -63,9 +65,10 @@ def unify_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
         modifier="{arm}_modifier",
         answer=(pl.col("answer"), inverse(pl.col("answer"))),
     )
+    meeting = key("study", "opponent")
     lone = (
         sides.remove(varies("turned", key("study", "member", "opponent")))
-        .filter(varies("turned", key("study", "opponent")))
+        .filter(varies("turned", meeting), pl.len().over(meeting) <= MAX_LONE_ROWS)
         .with_columns(
             words=words("member", "base"),
             ratio=distance_from_one(pl.col("estimate"), pl.col("turned")),
@@ -131,9 +134,7 @@ def _rename(rows: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
             names, ["study", "name"], "left", maintain_order="left"
         )
         renamed += [
-            found[column]
-            .zip_with(found["to"].is_not_null(), rows[arm + suffix])
-            .alias(arm + suffix)
+            pl.when(found["to"].is_null()).then(arm + suffix).otherwise(found[column])
             for column, suffix in suffixes.items()
             if column in names.columns
         ]

@@ -96,6 +96,7 @@ def _comparisons(sides: pl.DataFrame, shared: pl.DataFrame, rules: Rules) -> pl.
     """Each side's comparison. A node is a pool under one disease and context."""
     switches = rules.switches
     filings = across_filings(sides.filter(_LABELLED), rules)
+    shared = shared.filter("strong", switches.merge_repeats and switches.merge_pooled_arms)
     one_result = sides[shared["side"]].select(
         "node",
         shared["sign"],
@@ -103,7 +104,6 @@ def _comparisons(sides: pl.DataFrame, shared: pl.DataFrame, rules: Rules) -> pl.
         pl.col("biomarker").min().over("node"),
         context=pl.when(not switches.merge_contexts).then("context"),
     )
-    one_result = one_result.filter(switches.merge_repeats and switches.merge_pooled_arms)
 
     def grouped(links: pl.DataFrame) -> pl.Series:
         ends = links.select(pl.row_index(), node=pl.concat_list("node", "node_right"))

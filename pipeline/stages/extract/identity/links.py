@@ -15,7 +15,7 @@ def same_result(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Groups of sides, by `sign`, that give one result for several pairs.
 
     They have the very same numbers, or they meet one opponent alike and an umbrella name such as
-    "Best available therapy" is among them.
+    "Best available therapy" is among them. A `strong` sign needs no opponent in common.
     """
     umbrella = matching(sides, "member", is_one_of(_member, rules.umbrella_names))
     interval, figures, meeting = pl.col("interval"), pl.col("figures"), key("result", "opponent")
@@ -34,8 +34,8 @@ def same_result(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     undisputed = sides.remove(varies("result", key("pair", "endpoint")))
     kept = ("side", "study", "pair", "member", "opponent")
     groups = pl.concat(
-        undisputed.select(*kept, sign=pl.when(holds).then(sign), rest=rest)
-        for sign, holds, rest in signs
+        undisputed.select(*kept, sign=pl.when(holds).then(sign), rest=rest, strong=number < 2)
+        for number, (sign, holds, rest) in enumerate(signs)
     )
     groups = groups.drop_nulls("sign").filter(varies("pair", "sign")).remove(varies("rest", "sign"))
     # Arms that the study compares with each other were randomized apart. A factorial trial is the
@@ -124,11 +124,9 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         "allowed": (same("context") | rules.switches.merge_contexts)
         & (same("disease") | rules.switches.merge_repeats),
     }
-    holds = pl.col
-    compatible = (holds("agree") | (holds("within") & ~holds("shared_endpoint"))) & ~holds(
-        "two_results"
-    )
-    one = holds("same_numbers") | holds("subgroup") | compatible
+    has = {name: pl.col(name) for name in facts}
+    compatible = has["agree"] | (has["within"] & ~has["shared_endpoint"])
+    one = has["same_numbers"] | has["subgroup"] | (compatible & ~has["two_results"])
     return (
         results.join(results, "pool")
         .filter(pl.col("node") < pl.col("node_right"))
@@ -136,9 +134,7 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         .group_by("node", "node_right")
         .agg(pl.all().any())
         .with_columns(
-            linked=(one & holds("allowed")) | holds("procedure"),
-            sure=holds("same_numbers")
-            | holds("procedure")
-            | (holds("agree") & holds("one_disease")),
+            linked=(one & has["allowed"]) | has["procedure"],
+            sure=has["same_numbers"] | has["procedure"] | (has["agree"] & has["one_disease"]),
         )
     )
