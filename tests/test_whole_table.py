@@ -1,12 +1,24 @@
 """Both rule sets on the whole of HemOnc 2026-03-12."""
 
 import hashlib
+import re
 
+import msgspec
+import polars as pl
 import pytest
-from support import part
+from support import WHOLE, needs_data, part, read_tsv
 
 from medkit_build import Selection, iter_batches
+from medkit_build.rules.model import load_rules
+from medkit_build.rules.outcomes import with_reading
+from medkit_build.sources.hemonc import find_files, read_tables
+from medkit_build.stages.canonicalize import canonicalize
+from medkit_build.stages.extract import extract
+from medkit_build.stages.studies import list_studies
 
+pytestmark = needs_data
+# What version 1.1.0 gave beyond the right count, in the listed studies whose table shows a repeat.
+REPEATS_BEFORE = 167
 FACTS_AND_DRAWS = (
     *("id", "date", "pmids", "condition", "context", "endpoint", "endpoint_type"),
     *("regimen", "comparator", "answer", "conflicting_edit", "locality_id"),
@@ -37,3 +49,82 @@ def test_no_fact_id_direction_or_partner_of_paper_has_changed(whole):
         hashlib.sha256(text.encode()).hexdigest()
         == "bb596c5bf4fa661d90b9edd240012d9af88e65940808ecdad3cbf80439405e3a"
     )
+
+
+def without_errata(tables, results):
+    """The updates of `corrected` by its rules alone."""
+    rule_set = load_rules("corrected")
+    rules = msgspec.structs.replace(rule_set.rules, errata=())
+    rule_set = msgspec.structs.replace(rule_set, rules=rules)
+    rows = extract(with_reading(results, rules), tables.outcome_lookup, rule_set).rows
+    studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
+    return canonicalize(rows, studies, rules, 42).rows
+
+
+@pytest.fixture(scope="module")
+def tables():
+    return read_tables(find_files(WHOLE))
+
+
+@pytest.fixture(scope="module")
+def by_rules(tables):
+    return without_errata(tables, tables.results)
+
+
+def test_rules_alone_remove_most_repeats_and_no_comparison(by_rules):
+    repeats = read_tsv(WHOLE / "faults.tsv").filter(kind="duplicate")
+    counts = repeats.join(by_rules.group_by("study").len(), "study", "left")
+    counts = counts.with_columns(extra=pl.col("len").fill_null(0) - pl.col("right_count"))
+    assert counts.filter(pl.col("extra") < 0)["study"].to_list() == []
+    assert counts.remove(basis="recall")["extra"].sum() <= 0.4 * REPEATS_BEFORE
+
+
+def test_true_comparisons_that_look_alike_stay_apart(by_rules):
+    expected = {
+        "BCIRG 006": 3,
+        "BRIGHT AML 1019": 2,
+        "CA184-041": 4,
+        "CABINET": 2,
+        "IMMUNED": 3,
+        "Johnson et al. 1996": 2,
+        "MABLE": 2,
+        "MONET1": 2,
+        "NOSE": 3,
+        "RIBBON-1": 2,
+    }
+    assert {study: by_rules.filter(study=study).height for study in expected} == expected
+
+
+def test_an_update_depends_on_its_own_study_alone(tables, by_rules):
+    some = pl.col("study").hash() % 2 == 0
+    shuffled = tables.results.filter(some).sample(fraction=1, shuffle=True, seed=0)
+    shuffled = shuffled.with_columns(source_row=pl.int_range(1, pl.len() + 1))
+    fact = ("id", "condition", "context", "regimen", "comparator", "answer", "estimate")
+    found = without_errata(tables, shuffled)
+    assert by_rules.filter(some).join(found, fact, "anti", nulls_equal=True).is_empty()
+
+
+def test_corrected_questions_read_well(whole_corrected):
+    updates = part(whole_corrected, "updates")
+    names = pl.concat([updates["regimen"], updates["comparator"]]).unique()
+    assert [name for name in names if re.search(r"(?i)\(([^()]+)( [^()]*)?\) \(\1\)", name)] == []
+    assert not names.str.contains(r"[|<]").any()
+    assert not updates.remove(answer="no difference")["endpoint"].has_nulls()
+    adjuvant = updates.filter(pl.col("context").str.contains("(?i)adjuvant|perioperative"))
+    assert not adjuvant["condition"].str.contains("Metastatic").any()
+
+
+def test_corrected_agrees_with_people_on_who_met_the_primary_endpoint(whole_corrected, by_rules):
+    """The labels are those of Paul Windisch and colleagues."""
+    labels = read_tsv(WHOLE / "primary-endpoints.tsv")
+    as_planned = pl.col("no_difference_kind").is_in(["non-inferior", "equivalent"])
+    met = ((pl.col("answer") != "no difference") | as_planned).any()
+
+    def agreeing(updates):
+        primary = updates.filter(pl.col("endpoint_type").is_in(["Primary", "Co-primary"]))
+        trials = primary.group_by("study").agg(ours=met).join(labels, "study")
+        return (trials["ours"] == (trials["met"] == "yes")).sum()
+
+    assert labels.height == 68
+    assert agreeing(by_rules) >= 67
+    assert agreeing(part(whole_corrected, "updates")) == 68

@@ -15,6 +15,7 @@ def with_endpoint_names(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         (subject.str.ends_with(last) & ~subject.str.starts_with(endpoint))
         | subject.str.strip_prefix(endpoint).str.contains(r"^ \([^()]*\), ")
     )
+    named: pl.Expr
     named, worded = (
         pl.when(~is_one_of(text, rules.placeholder_endpoints), text != "").then(text)
         for text in (endpoint, subject)
