@@ -1,7 +1,6 @@
 """The staging area: a Parquet file per table, and a DuckDB database with their slim columns."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +18,8 @@ _LONG = {probe.question for probe in PROBES}
 SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 _WRITING: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
+    "allocator_flush_threshold": "1MB",
+    "allocator_bulk_deallocation_flush_threshold": "1MB",
     "threads": 1,
     "enable_external_file_cache": False,
     "checkpoint_threshold": "0B",  # A log would only write each table twice.
@@ -49,8 +50,7 @@ class Staging:
 
     def __enter__(self) -> Self:
         self._folder.mkdir()
-        with _disk_errors():
-            self._database = duckdb.connect(self._folder / DATABASE, config=SETTINGS | _WRITING)
+        self._database = duckdb.connect(config=SETTINGS | _WRITING)
         self._background = Background()
         return self
 
@@ -58,9 +58,7 @@ class Staging:
         try:
             self._background.finish()
         finally:
-            # DuckDB would hand a database left open to this process's next build of the folder.
-            with _disk_errors():
-                self._database.close()
+            self._database.close()
 
     def store(self, name: str, frame: pl.DataFrame, checks: Mapping[str, str]) -> None:
         """Write a table and check it. A check is a query for offending rows of `stored`.
@@ -79,9 +77,10 @@ class Staging:
         write_parquet(frame, path, 1024 if _LONG & set(frame.columns) else 16_384)
         source = parquet_source(path)
         slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _LONG)
-        with _disk_errors():
+        try:
+            self._database.execute(f"attach {quoted(self._folder / DATABASE)} as file; use file")
             self._database.execute(f"create or replace table {name} as select {slim} from {source}")
-            # This frees memory, and reports a full disk, which closing would hide.
+            # This reports a full disk, which detaching would hide.
             self._database.execute("checkpoint")
             for claim, offenders in checks.items():
                 query = f"with stored as not materialized (from {source}) {offenders} limit 1"
@@ -90,11 +89,6 @@ class Staging:
                         f"Stage {name} fails its check '{claim}' at {offender[0]}. If you gave "
                         "your own rules or templates, look there; otherwise please report this."
                     )
-
-
-@contextmanager
-def _disk_errors() -> Iterator[None]:
-    try:
-        yield
-    except (duckdb.OperationalError, duckdb.FatalException) as error:
-        raise OSError(str(error)) from error
+            self._database.execute("use memory; detach file")  # It frees the table's memory.
+        except (duckdb.OperationalError, duckdb.FatalException) as error:
+            raise OSError(str(error)) from error
