@@ -21,7 +21,10 @@ from medkit_build import (
 from medkit_build.facts import LABELS
 
 RECENT = Selection(since="2020-01-01", conflicts="none")
-EVERY_KIND = {"probes": ["closed", "locality_closed", "operational"]}
+EVERY_KIND = {
+    "probes": ["closed", "locality_closed", "operational"],
+    "selection": Selection(since="2016-01-01"),
+}
 REPLIES = [
     *({"response": text} for text in (*LABELS, "It is **inferior**.", "I cannot say.", "", None)),
     {"response": "superior. Or", "cut_off": True},
@@ -67,7 +70,9 @@ def test_a_run_is_paired_with_the_first_only_if_their_methods_alone_differ(run):
 @pytest.fixture(scope="module")
 def whole_run(sample, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    return run_experiment(sample.folder, Parrot, folder, **EVERY_KIND, by="quarterly")
+    return run_experiment(
+        sample.folder, Parrot, folder, **EVERY_KIND, by="quarterly", retention_every=0
+    )
 
 
 @settings(max_examples=4)

@@ -32,7 +32,7 @@ def test_each_change_touches_one_place(sample, server):
         end = after.index("\n)\n" if "(" in table else "\n}\n")
         (package / name).write_text(f"{before}\n{table}{after[:end]}\n{entry}{after[end:]}")
     (package / "templates/probes/again.j2").write_text("Again: {{ regimen }}?")
-    Path("mine.py").write_text("def hint(*_): return lambda probe: 'Think.'")
+    Path("mine.py").write_text("def hint(*_): return lambda probe: ['Think.']")
 
     def command(program, *arguments):
         code = f"from medkit_build.cli.{program} import main; main()"

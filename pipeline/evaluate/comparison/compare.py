@@ -16,7 +16,7 @@ from ..scoring.cells import summaries_of
 from ..scoring.intervals import difference_interval, mean_interval, net_interval
 from ..scoring.judge import make_judge
 from ..scoring.marks import one_label
-from ..scoring.summaries import all_closed_right, side_by_side, summaries
+from ..scoring.summaries import as_reported, by_group, grouped, side_by_side
 from ..task import PROBE_CHOICES
 from ..task.load import OWN_CLOSED
 from .runs import Run, read_runs
@@ -112,14 +112,12 @@ def _obstacles(first: Run, its_sides: Marked, run: Run, sides: Marked) -> list[s
 
 def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
     """The figures of `score`, the net gain, and those of post to final and first run to this."""
-
-    def figures(rows: pl.DataFrame) -> dict[str, Any]:
-        return {name: summary for (name,), summary in summaries(rows, ["group"]).items()}
-
-    rows = _grouped(run, sides["pre"], sides["post"])
-    own, net = figures(rows), _net_gains(run, rows)
-    at_the_end = figures(_grouped(run, sides["post"], sides["final"]))
-    against_first = figures(_grouped(run, first["post"], sides["post"])) if first else {}
+    rows = side_by_side(run.probes, sides["pre"], sides["post"])
+    own, net = by_group(rows), _net_gains(run, rows)
+    at_the_end = by_group(side_by_side(run.probes, sides["post"], sides["final"]))
+    against_first = (
+        by_group(side_by_side(run.probes, first["post"], sides["post"])) if first else {}
+    )
     left_out = dict(run.probes.group_by("probe").agg(pl.col("left_out").sum()).rows())
     for name, summary in own.items():
         end, paired = at_the_end.get(name, {}), against_first.get(name, {})
@@ -136,19 +134,7 @@ def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
             "versus_first_ci": paired.get("delta_ci"),
             "left_out": left_out.get(name, 0),
         }
-    probes = {name: own[name] for name in PROBE if name in own}
-    return {"probes": probes, "closed": own.get("closed"), "all_four": own.get("all_four")}
-
-
-def _grouped(run: Run, before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
-    """Two sides' marks, with rows for each `group` that has figures: a probe, closed, all_four."""
-    rows = side_by_side(run.probes, {"pre": before, "post": after})
-    groups = [
-        rows.with_columns(group="probe"),
-        rows.filter(OWN_CLOSED).with_columns(group=pl.lit("closed")),
-        all_closed_right(rows).with_columns(group=pl.lit("all_four"), id="update_id"),
-    ]
-    return pl.concat(groups, how="diagonal_relaxed")
+    return as_reported(own)
 
 
 def _net_gains(run: Run, rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
@@ -160,11 +146,11 @@ def _net_gains(run: Run, rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
     gain = pl.col("post") - pl.col("pre")
     studies = after.select("id", control_cluster="cluster").join(run.probes, "id")
     controls = (
-        _grouped(run, before, after)
+        grouped(side_by_side(run.probes, before, after))
         .join(studies.select("update_id", "control_cluster").unique(), "update_id")
         .select("group", "id", "control_cluster", control=gain)
     )
-    paired = rows.join(controls, ["group", "id"], maintain_order="left")
+    paired = grouped(rows).join(controls, ["group", "id"], maintain_order="left")
     return (
         net_interval(paired, gain - pl.col("control"), ["group"])
         .join(paired.group_by("group").agg(pl.col("control").mean()), "group")

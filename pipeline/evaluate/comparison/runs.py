@@ -11,6 +11,9 @@ from ..experiment.folder import read_plan, read_record, read_replies
 from ..experiment.identity import Record, differences
 from ..scoring.marks import Judge, mark
 
+# Only marking needs these, and a long run has millions of rows.
+_TEXTS = ("input", "response", "answer_text", "regimen", "comparator", "endpoint")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -46,5 +49,7 @@ def read_runs(folders: Sequence[Path], names: Sequence[str], judge: Judge | None
 
 def _marked(name: str, folder: Path, record: Record, judge: Judge | None) -> Run:
     plan = read_plan(folder)
-    rows = read_replies(folder, plan).join(plan.probes.drop("step"), "id", maintain_order="left")
-    return Run(name, record, plan.probes.filter(pl.col("control_of").is_null()), mark(rows, judge))
+    probes = plan.probes.drop("step", "update_id", "date", "batch", "left_out", "digest")
+    rows = mark(read_replies(folder, plan).join(probes, "id", maintain_order="left"), judge)
+    own = plan.probes.filter(pl.col("control_of").is_null())
+    return Run(name, record, own, rows.drop(_TEXTS))

@@ -11,12 +11,12 @@ import polars as pl
 from ...base.errors import MedkitError
 from ...base.progress import Pace
 from ...facts import LABELS
+from ...probes import PROBE
 from ..asking.store import Line, append
 from ..messages import Prompt, Reply
-from ..task.load import CLOSED
 from .identity import Record
 from .method import RESUME, Method, failures
-from .plan import CONTROL_PRE, PRE, Plan
+from .plan import CONTROL_PRE, PRE, Plan, slices
 from .seeding import seeded
 
 # Replies are stored after each call of `answer`, so a kill loses at most this many.
@@ -44,18 +44,21 @@ class Asker:
     method: Method
     record: Record
     folder: Path
+    plan: Plan
 
-    def by_step(self, plan: Plan, replies: pl.DataFrame) -> dict[int, pl.DataFrame]:
+    def by_step(self, replies: pl.DataFrame) -> dict[int, pl.DataFrame]:
         """The rows of `read_replies` that `ask` needs, for each step that lacks a reply."""
-        about = pl.when(hasattr(self.method, "is_oracle")).then("update_id")
-        probes = plan.probes.select("id", "digest", "input", closed=CLOSED, about=about)
         rows = (
-            replies.select("step", "file", "id", "response", "cut_off", "prompt_cut")
+            replies.drop("retrieved")
             .filter(pl.col("response").has_nulls().over("step"))
-            .join(probes, "id", maintain_order="left")
+            .sort("step", maintain_order=True)
+            .join(
+                self.plan.probes.select("id", "digest").with_row_index(),
+                "id",
+                maintain_order="left",
+            )
         )
-        steps = rows.partition_by("step", include_key=False, as_dict=True)
-        return {step: rows for (step,), rows in steps.items()}
+        return dict(slices(rows, "step"))
 
     def ask(
         self, step: int, rows: pl.DataFrame, at_hand: Mapping[str, Reply], pace: Pace, title: str
@@ -64,7 +67,7 @@ class Asker:
 
         `at_hand` has replies from another run, by their probes' digests.
         """
-        askings = list(_askings(rows))
+        askings = self._askings(rows)
         given = {a.question: at_hand[a.digest] for a in askings if a.digest in at_hand}
         given |= {a.question: a.stored for a in askings if a.stored is not None}
         for number, (questions, served) in enumerate(_calls(askings)):
@@ -81,7 +84,7 @@ class Asker:
 
     def disagrees(self, rows: pl.DataFrame, at_hand: Mapping[str, Reply]) -> str | None:
         """A probe, of the first or last call of pre, that the untouched method answers otherwise."""
-        calls = list(_calls(list(_askings(rows.filter(file=PRE)))))
+        calls = list(_calls(self._askings(rows.filter(file=PRE))))
         for number in sorted({0, len(calls) - 1}):
             questions, served = calls[number]
             replies = self._answer(questions, 0, number, "the untouched model")
@@ -90,6 +93,18 @@ class Asker:
                 if ours is not None and theirs is not None and ours != theirs:
                     return asking.id
         return None
+
+    def _askings(self, rows: pl.DataFrame) -> list[Asking]:
+        """The prompts are looked up one step at a time, since a long run repeats each many times."""
+        probes = self.plan.probes.select("input", "probe", "update_id")[rows["index"]]
+        is_oracle, askings = hasattr(self.method, "is_oracle"), []
+        for row, (text, probe, update) in zip(rows.to_dicts(), probes.rows(), strict=True):
+            question = Question(text, PROBE[probe].closed, update if is_oracle else None)
+            stored = row["response"]
+            if stored is not None:
+                stored = Reply(stored, row["cut_off"], row["prompt_cut"])
+            askings.append(Asking(row["file"], row["id"], row["digest"], question, stored))
+        return askings
 
     def _answer(
         self, questions: Sequence[Question], step: int, number: int, title: str
@@ -126,12 +141,6 @@ class Asker:
                 for _, probe, digest, question, _ in some
             )
             append(self.folder / file, lines)
-
-
-def _askings(rows: pl.DataFrame) -> Iterator[Asking]:
-    for file, probe, response, cut_off, prompt_cut, digest, *question in rows.iter_rows():
-        stored = None if response is None else Reply(response, cut_off, prompt_cut)
-        yield Asking(file, probe, digest, Question(*question), stored)
 
 
 def _calls(askings: Sequence[Asking]) -> Iterator[tuple[list[Question], list[Asking]]]:

@@ -18,6 +18,7 @@ from typing import Any
 import polars as pl
 
 from ...base.errors import redact
+from . import METHODS
 from .identity import MODEL_OPTIONS
 
 LARGEST_OBJECT_BYTES = 64 * 2**20
@@ -31,11 +32,11 @@ def rows_digest(rows: pl.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def recorded_options(options: Mapping[str, Any], built_in: bool) -> dict[str, Any]:
+def recorded_options(options: Mapping[str, Any], method: str) -> dict[str, Any]:
     """Any text that a user's own method takes may be a secret, so it is stored as a digest."""
 
     def recorded(key: str, value: object) -> object:
-        if isinstance(value, str) and (built_in or key in MODEL_OPTIONS):
+        if isinstance(value, str) and (method in METHODS or key in MODEL_OPTIONS):
             return redact(value)
         if isinstance(value, int | float | None) and not _SECRET_NAME.search(key):
             return value

@@ -11,7 +11,6 @@ from ...base.errors import MedkitError
 from ...base.files import replacing, write_json
 from ...release.read import read_part
 from ..asking.store import as_table, read_lines
-from . import METHODS
 from .digests import recorded_options
 from .identity import Record
 from .plan import RETENTION, Plan
@@ -32,7 +31,7 @@ def read_record(folder: Path) -> Record:
     if record.source is None:
         record.retention_every = RETENTION[record.by].every
         shown = {key: value for key, value in record.options.items() if value != "<hidden>"}
-        record.options = recorded_options(shown, record.method in METHODS)
+        record.options = recorded_options(shown, record.method)
     return record
 
 

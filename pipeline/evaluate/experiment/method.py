@@ -17,7 +17,6 @@ import polars as pl
 
 from ...base.errors import MedkitError
 from . import METHODS
-from .digests import recorded_options, source_digest
 
 RESUME = "Finished work is kept. Run the same command again to resume."
 _PLAIN_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
@@ -43,18 +42,6 @@ class Choice:
     options: dict[str, Any]
     settings: dict[str, Any]  # model, base_url and seed, where the class takes them
     defaults: dict[str, Any]  # of the options
-
-    @property
-    def source(self) -> str:
-        return source_digest(self.given)
-
-    @property
-    def recorded_defaults(self) -> dict[str, Any]:
-        return recorded_options(self.defaults, self.name in METHODS)
-
-    @property
-    def recorded(self) -> dict[str, Any]:
-        return recorded_options(self.defaults | self.options, self.name in METHODS)
 
     def make(self) -> Method:
         if not isinstance(self.given, type):
@@ -111,9 +98,8 @@ def revisions(method: Method) -> tuple[str | None, str | None]:
     """Those of the models that a method holds, and its own, which covers what else it reads."""
     held = (getattr(part, "revision", None) for part in getattr(method, "__dict__", {}).values())
     own = getattr(method, "revision", None)
-    return " ".join(sorted({name for name in held if isinstance(name, str)})) or None, (
-        own if own is None else hashlib.sha256(str(own).encode()).hexdigest()
-    )
+    models = sorted({name for name in held if isinstance(name, str)})
+    return " ".join(models) or None, own and hashlib.sha256(str(own).encode()).hexdigest()
 
 
 def _import(name: str) -> Any:

@@ -1,6 +1,8 @@
 """The protocol: what is taught and what is asked at each step. No method has a say in it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -92,16 +94,21 @@ def make_plan(task: Task, retention: Retention, seed: int) -> tuple[Plan, Lesson
         ask(kept.filter(CLOSED, partner_step.is_null()), FINAL, pl.lit(updates["step"].max())),
     ]
     probes = pl.concat([probes.drop("partner_step"), control_probes], how="diagonal")
-    batches = updates.select("batch", *TEACHABLE).partition_by(
-        "batch", include_key=False, as_dict=True
-    )
     return (
         Plan(probes.with_columns(digest=PROBE_DIGEST), pl.concat(askings)),
         Lessons(
             earlier=safe_to_prepare(task, controls).select(TEACHABLE),
-            batches=[(label, rows) for (label,), rows in batches.items()],
+            batches=[(label, rows.select(TEACHABLE)) for label, rows in slices(updates, "batch")],
         ),
     )
+
+
+def slices(rows: pl.DataFrame, column: str) -> Iterator[tuple[Any, pl.DataFrame]]:
+    """Each run of equal values. Thousands of copies, as of `partition_by`, would fill the memory."""
+    start = 0
+    for length, value in rows[column].rle().struct.unnest().rows():
+        yield value, rows.slice(start, length)
+        start += length
 
 
 def _control_probes(task: Task, probes: pl.DataFrame, controls: pl.DataFrame) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from ..messages import Reply
 from ..task.load import load_task
 from ..task.selection import Selection, as_recorded
 from .asking import Asker
-from .digests import rows_digest
+from .digests import recorded_options, rows_digest, source_digest
 from .folder import RECORD, read_plan, read_replies, resumed_record, write_plan, write_record
 from .identity import Record, differences
 from .method import RESUME, Choice, Method, choose_method, failures, revisions
@@ -78,10 +78,10 @@ def run_experiment(
         retention_every=every,
         batches=[label for label, _ in lessons.batches],
         method=choice.name,
-        source=choice.source,
+        source=source_digest(choice.given),
         model=model,
         base_url=base_url and redact(server_of(base_url)),
-        options=choice.recorded,
+        options=recorded_options(choice.defaults | choice.options, choice.name),
         seed=seed,
         locality_left_out=int(plan.probes["left_out"].sum()),
     )
@@ -89,8 +89,8 @@ def run_experiment(
         stored = resumed_record(folder)
         learner = _start(choice, record, stored, folder)
         plan = read_plan(folder) if stored else plan
-        asker = Asker(learner, record, folder)
-        steps = asker.by_step(plan, read_replies(folder, plan, resuming=True))
+        asker = Asker(learner, record, folder, plan)
+        steps = asker.by_step(read_replies(folder, plan, resuming=True))
         reused = reusable_replies(Path(pre), asker, steps[0]) if pre and 0 in steps else {}
         if not stored:
             write_record(folder, record)
@@ -114,7 +114,7 @@ def _start(choice: Choice, record: Record, stored: Record | None, folder: Path) 
     """Make the method, and complete the record. A stored run must be this very one."""
     if stored and stored.source is None:
         log.warning("%s is from version 1.1, which did not record the method's code.", folder)
-        stored.options = choice.recorded_defaults | stored.options
+        stored.options = recorded_options(choice.defaults, choice.name) | stored.options
 
     def require_same_run() -> None:
         if stored and (changed := differences(stored.of_run(), record.of_run())):

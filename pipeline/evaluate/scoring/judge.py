@@ -1,6 +1,5 @@
 """A second model's verdict on open answers, and on closed ones that the matcher cannot read."""
 
-import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -17,6 +16,7 @@ from ...probes import PROBE
 from ...prompts.templating import Templates
 from ..asking.chat import Chat
 from ..asking.parallel import in_parallel
+from ..asking.store import prompt_hash
 from .marks import Judge
 from .reading import REFUSAL, UNCLEAR
 from .reasoning import without_reasoning
@@ -44,30 +44,20 @@ def judge(
 ) -> list[str | None]:
     """For each probe with its response: a grade from 1 to 5, a label, UNCLEAR, or None."""
     chat, environment = Chat(url, model, MAX_TOKENS), Templates().environment
-    prompts = [
-        environment.get_template(
-            f"judge/{'closed' if PROBE[item['probe']].closed else 'open'}.j2"
-        ).render(
-            item,
-            reply=json.dumps(item["answer_text"], ensure_ascii=False),
-        )
-        for item in items
-    ]
-    closed = {
-        prompt: PROBE[item["probe"]].closed for prompt, item in zip(prompts, items, strict=True)
-    }
+    prompts, patterns = [], {}
+    for item in items:
+        form, pattern = ("closed", _LABEL) if PROBE[item["probe"]].closed else ("open", _GRADE)
+        reply = json.dumps(item["answer_text"], ensure_ascii=False)
+        prompts.append(environment.get_template(f"judge/{form}.j2").render(item, reply=reply))
+        patterns[prompts[-1]] = pattern
     folder = cache_path("judge")
-    entries = {
-        prompt: folder
-        / f"{hashlib.sha256(json.dumps([url, model, prompt]).encode()).hexdigest()}.json.gz"
-        for prompt in closed
-    }
+    entries = {p: folder / f"{prompt_hash(json.dumps([url, model, p]))}.json.gz" for p in patterns}
 
     def ask(prompt: str) -> None:
         reply = chat.ask(prompt)
         # The last score of a reply that was cut off may be a draft.
         if reply is not None and not (reply.cut_off or reply.prompt_cut):
-            verdicts[prompt] = _verdict(reply, _LABEL if closed[prompt] else _GRADE)
+            verdicts[prompt] = _verdict(reply, patterns[prompt])
         if verdicts[prompt]:
             save_entry(entries[prompt], verdicts[prompt])
 

@@ -12,14 +12,14 @@ from ...base.progress import log
 from ...probes import PROBE
 from ...schema import UPDATES
 from ..task import BATCHINGS
-from ..task.load import OWN_CLOSED, Task, load_task
+from ..task.load import Task, load_task
 from ..task.outputs import require_no_input
 from ..task.selection import Selection
 from . import UNCLEAR_CHOICES
 from .files import read_file
 from .items import write_items
 from .marks import as_asked, mark, one_label
-from .summaries import all_closed_right, overall, side_by_side, summaries
+from .summaries import as_reported, by_group, side_by_side, summaries
 
 BREAKDOWNS = ("batch", *BATCHINGS, "year", *(column.name for column in UPDATES))
 NO_VALUE = "(none)"
@@ -63,13 +63,10 @@ def score_responses(
     }
     if items:
         write_items(Path(items), marked)
-    rows = side_by_side(asked, marked)
-    per_probe = summaries(rows, ["probe"])
+    rows = side_by_side(asked, marked.get("pre"), marked["post"])
     scores = {
-        "probes": {name: per_probe[name,] for name in PROBE if (name,) in per_probe},
+        **as_reported(by_group(rows)),
         "files": {side: file.account for side, file in files.items()},
-        "closed": overall(rows.filter(OWN_CLOSED)),
-        "all_four": overall(all_closed_right(rows)),
         "one_label": one_label(marked),
         "not_asked": [name for name in PROBE if name in asked["probe"] and name not in put],
         "unclear": unclear,

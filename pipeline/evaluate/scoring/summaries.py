@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from ...facts import LABELS, NO_DIFFERENCE
-from ...probes import OWN_PROBES
+from ...probes import OWN_PROBES, PROBE
 from ...review.guessers import GUESSES
 from ..task.load import CLOSED, OWN_CLOSED
 from .intervals import difference_interval, mean_interval
@@ -24,15 +24,16 @@ _COUNTS = {
 }
 
 
-def side_by_side(probes: pl.DataFrame, marked: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+def side_by_side(
+    probes: pl.DataFrame, pre: pl.DataFrame | None, post: pl.DataFrame
+) -> pl.DataFrame:
     """One row for each answered probe, with its marks as `pre` and `post`. Pre may be absent."""
     guessed_right = {
         name: pl.when(CLOSED).then(guess.fill_null(NO_DIFFERENCE) == pl.col("target"))
         for name, guess in GUESSES.items()
     }
     rows = probes.select("id", "update_id", "probe", "batch", "cluster", **guessed_right)
-    for side in SIDES:
-        marks = marked.get(side, marked["post"].clear())
+    for side, marks in (("pre", post.clear() if pre is None else pre), ("post", post)):
         marks = marks.with_columns(unscored=pl.col("mark").is_null())
         flags = marks.select(*_COUNTS.values(), recalled=RECALLED)
         marks = marks.select("id", pl.col("mark").alias(side)).hstack(
@@ -40,7 +41,7 @@ def side_by_side(probes: pl.DataFrame, marked: Mapping[str, pl.DataFrame]) -> pl
         )
         rows = rows.join(marks, "id", "left", maintain_order="left")
     answered = pl.any_horizontal(pl.col("pre_unscored", "post_unscored").is_not_null())
-    scored = pl.all_horizontal(pl.col(list(marked)).is_not_null())
+    scored = pl.all_horizontal(pl.col("post" if pre is None else SIDES).is_not_null())
     return rows.filter(answered).with_columns(scored=scored)
 
 
@@ -99,5 +100,20 @@ def summaries(rows: pl.DataFrame, by: Sequence[str]) -> dict[tuple[Any, ...], di
     return {tuple(row.pop(key) for key in by): row for row in groups.to_dicts()}
 
 
-def overall(rows: pl.DataFrame) -> dict[str, Any] | None:
-    return summaries(rows.with_columns(group=0), ["group"]).get((0,))
+def grouped(rows: pl.DataFrame) -> pl.DataFrame:
+    """`side_by_side` with rows for each `group` that has figures: a probe, closed and all_four."""
+    groups = [
+        rows.with_columns(group="probe"),
+        rows.filter(OWN_CLOSED).with_columns(group=pl.lit("closed")),
+        all_closed_right(rows).with_columns(group=pl.lit("all_four"), id="update_id"),
+    ]
+    return pl.concat(groups, how="diagonal_relaxed")
+
+
+def by_group(rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
+    return {name: summary for (name,), summary in summaries(grouped(rows), ["group"]).items()}
+
+
+def as_reported(figures: Mapping[str, Any]) -> dict[str, Any]:
+    probes = {name: figures[name] for name in PROBE if name in figures}
+    return {"probes": probes, "closed": figures.get("closed"), "all_four": figures.get("all_four")}
