@@ -299,7 +299,7 @@ def test_corrections_do_what_the_form_says_on_the_whole_table(whole_page):
             && sourcesOf(update).every(row => row.study === update.study));
         const promises = [...indexBy(alone, "study").values()].map((update, number) => {
             const label = LABELS.find(label => label !== update.answer);
-            const choice = ["MABLE", "POSEIDON", "FinHer"].includes(update.study)
+            const choice = ["MABLE", "POSEIDON", "FinHer", "CALGB 9840"].includes(update.study)
                 ? "comparison" : ["comparison", "endpoint", label][number % 3];
             review.corrections[update.id] = errataFor(update, {choice, basis: "abstract", reason: "x"});
             const lost = outrankedBy(update), next = lost.find(row => row.is_next);
@@ -315,6 +315,7 @@ def test_corrections_do_what_the_form_says_on_the_whole_table(whole_page):
     updates = part(rebuilt, "updates")
     answers, used = dict(updates["id", "answer"].rows()), set(updates["source_rows"].explode())
     assert len(promises) > 500
+    assert [note for note in rebuilt.manifest["notes"] if "erratum" in note] == []
     for promise in promises:
         if promise["choice"] not in ("comparison", "endpoint"):
             assert answers[promise["id"]] == promise["choice"]

@@ -9,22 +9,19 @@ const REVIEW_KEY = `medkit review ${BASE_RULES} ${Object.values(build.snapshot.i
 let review = { corrections: {}, withdrawn: [] };
 let isStored = true;
 
-function withStorage(use) {
+// Without a `change`, this only reads what another tab or an earlier sitting has left.
+function syncReview(change) {
   try {
-    if (isStored) use(localStorage);
+    if (isStored) review = JSON.parse(localStorage.getItem(REVIEW_KEY)) ?? review;
+  } catch {
+    isStored = false;
+  }
+  change?.();
+  try {
+    if (change) localStorage.setItem(REVIEW_KEY, JSON.stringify(review));
   } catch {
     isStored = false; // The browser forbids it, or it is full.
   }
-}
-
-function loadReview() {
-  withStorage((storage) => { review = JSON.parse(storage.getItem(REVIEW_KEY)) ?? review; });
-}
-
-function changeReview(change) {
-  loadReview();
-  change();
-  withStorage((storage) => storage.setItem(REVIEW_KEY, JSON.stringify(review)));
   showReview();
 }
 
@@ -32,29 +29,31 @@ const correctionOf = (update) => review.corrections[update.id]?.[0];
 const textOf = (erratum) => JSON.stringify(erratum);
 const isApplied = (erratum) => ownErrata.map(textOf).includes(textOf(erratum));
 
-// `choice` is a label, or the scope of what is left out. An update that several studies report
-// needs an erratum for each of them.
+// `choice` is a label, or the scope of what is left out. An erratum is for one study and one
+// biomarker, but several studies may report an update, and it may outrank other patients' results.
 function errataFor(update, { choice, basis, reason }) {
-  const studies = new Set([update.study, ...sourcesOf(update).map((row) => row.study)]);
-  const isLabel = LABELS.includes(choice);
-  // A result for all patients may hide one for some, which must not take its place.
-  const hidesSubgroup = choice === "comparison" && !update.biomarker
-    && outrankedBy(update).some((row) => row.biomarker);
-  const erratum = {
+  const isWhole = choice === "comparison";
+  const studies = new Set([update, ...sourcesOf(update)].map((row) => row.study));
+  // A row takes on the biomarker of its mirror row.
+  const lost = outrankedBy(update).filter((row, _, rows) => row.biomarker
+    || ![update, ...rows].some((other) => other.biomarker && other.endpoint === row.endpoint));
+  const biomarkers = new Set([update, ...(isWhole ? lost : [])]
+    .map((row) => build.asks_by_biomarker && (row.biomarker ?? "none")));
+  const errata = [...studies].flatMap((study) => [...biomarkers].map((biomarker) => ({
+    study,
     condition: update.disease,
-    biomarker: build.asks_by_biomarker && !hidesSubgroup && (update.biomarker ?? "none"),
+    biomarker,
     context: update.context,
     regimen: update.regimen,
     comparator: update.comparator,
-    endpoint: choice !== "comparison" && update.endpoint,
-    scope: choice === "comparison" ? choice : "endpoint",
-    answer: isLabel && choice,
-    drop: Boolean(choice) && !isLabel,
+    endpoint: !isWhole && update.endpoint,
+    scope: isWhole ? "comparison" : "endpoint",
+    answer: LABELS.includes(choice) && choice,
+    drop: isWhole || choice === "endpoint",
     basis,
     reason,
-  };
-  const given = Object.fromEntries(Object.entries(erratum).filter(([, value]) => value));
-  return [...studies].map((study) => ({ study, ...given }));
+  })));
+  return errata.map((erratum) => Object.fromEntries(Object.entries(erratum).filter(([, value]) => value)));
 }
 
 // What a correction still lacks. A rule file refuses a reason without a word in it.
@@ -64,7 +63,7 @@ function lacking({ answer, drop, basis, reason = "" }) {
 }
 
 function replaces(erratum, earlier) {
-  return ["study", "condition", "biomarker", "context"].every((key) => [undefined, earlier[key]].includes(erratum[key]))
+  return ["study", "condition", "biomarker", "context"].every((key) => erratum[key] === earlier[key])
     && sameArms(erratum, earlier)
     && (erratum.scope === "comparison" || (earlier.scope === "endpoint" && erratum.endpoint === earlier.endpoint));
 }
@@ -90,11 +89,10 @@ const tomlKey = (key) => (/^\w+$/.test(key) ? key : tomlValue(key));
 
 // A rule file nests one level deep: its values are plain, tables, or lists of tables.
 function toml(table) {
-  const entries = Object.entries(table).filter(([, value]) => value !== undefined);
   const tablesIn = (value) => [value].flat().filter(isTable);
-  const plain = entries.filter(([, value]) => !tablesIn(value).length)
+  const plain = Object.entries(table).filter(([, value]) => !tablesIn(value).length)
     .map(([key, value]) => `${tomlKey(key)} = ${tomlValue(value)}\n`);
-  const nested = entries.flatMap(([key, value]) => tablesIn(value)
+  const nested = Object.entries(table).flatMap(([key, value]) => tablesIn(value)
     .map((inner) => `\n${isTable(value) ? `[${key}]` : `[[${key}]]`}\n${toml(inner)}`));
   return [...plain, ...nested].join("");
 }
@@ -102,5 +100,5 @@ function toml(table) {
 // The first erratum that fits a row wins, so the new ones go first.
 function ruleFile() {
   const errata = [...newErrata(), ...earlierErrata().filter((erratum) => !isWithdrawn(erratum))];
-  return toml({ extends: BASE_RULES, ...build.own_rules, errata: errata.length ? errata : undefined });
+  return toml({ extends: BASE_RULES, ...build.own_rules, errata });
 }

@@ -74,10 +74,10 @@ function summaryOf(filters) {
   const reversed = filters.until && filters.since > filters.until;
   return [
     found ? `${count(found)} of ${counted(updates.length, "update")}. ` : "No update matches. ",
+    filters.verdict in VERDICTS && `${VERDICTS[filters.verdict]}. `,
     reversed && "The first date is after the second. ",
     matching.leftOut.length > 0
       && ["See also ", placeLink("left-out", `${rows} that the build left out`), ". "],
-    filters.verdict in VERDICTS && `${VERDICTS[filters.verdict]}. `,
     check?.meaning,
     withoutUpdate?.length > 0 && bullets(
       withoutUpdate.map(({ study, detail }) => [studyLink(study), `: ${detail}`])),

@@ -57,5 +57,4 @@ byId("charts").append(
   perPeriod(),
   barChart("Updates by group", tally(updates.map((update) => update.group)), (group) => ({ group })),
   barChart("The most frequent endpoints", tally(updates.map(endpointOf)).slice(0, TOP_ENDPOINTS)),
-  barChart("Updates by label", tally(updates.map((update) => update.answer)), (label) => ({ label })),
 );

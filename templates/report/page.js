@@ -5,10 +5,9 @@ let openUpdate;
 
 function render() {
   const state = readAddress();
-  loadReview();
+  syncReview();
   showLists(state);
   showCutoff(state);
-  showReview();
   openUpdate = updateById.get(state.place);
   for (const section of document.querySelectorAll("main > section")) {
     section.hidden = Boolean(openUpdate);

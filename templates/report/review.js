@@ -23,7 +23,7 @@ function dropChoices(update) {
 }
 
 function removeCorrection(id) {
-  changeReview(() => {
+  syncReview(() => {
     review.withdrawn.push(...review.corrections[id].filter(isApplied).map(textOf));
     delete review.corrections[id];
   });
@@ -61,7 +61,7 @@ function correctionPart(update) {
   fields.onsubmit = (event) => event.preventDefault();
   fields.oninput = () => {
     const errata = errataFor(update, Object.fromEntries(new FormData(fields)));
-    changeReview(() => { review.corrections[update.id] = errata; });
+    syncReview(() => { review.corrections[update.id] = errata; });
     showStatus();
   };
   showStatus();
@@ -89,7 +89,7 @@ function correctionItem([id, [erratum]]) {
 }
 
 function earlierItem(erratum) {
-  const toggle = () => changeReview(() => {
+  const toggle = () => syncReview(() => {
     const others = review.withdrawn.filter((text) => text !== textOf(erratum));
     review.withdrawn = isWithdrawn(erratum) ? others : [...others, textOf(erratum)];
   });

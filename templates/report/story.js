@@ -33,18 +33,19 @@ function updateSummary(update) {
   ];
 }
 
+// A text in which the ids of updates lead to them.
+function withLinks(text) {
+  return text.split(/\b(u[0-9a-f]+)\b/).map((piece) => (updateById.has(piece) ? placeLink(piece, piece) : piece));
+}
+
 function findingNote({ check, detail, serious }) {
   return element("div", { className: serious ? "notice" : "remark" },
-    bold(`${check.title}: `), detail, check.meaning && aside(check.meaning));
+    bold(`${check.title}: `), withLinks(detail), check.meaning && aside(check.meaning));
 }
 
 const verdictTag = (verdict) => element("span", { className: `tag ${verdict}` }, verdict);
 
-// The reason may name another update by its id.
-function verdictReason(update) {
-  const pieces = update.verdict_reason.split(/\b(u[0-9a-f]+)\b/);
-  return ["Why: ", pieces.map((piece) => (updateById.has(piece) ? placeLink(piece, piece) : piece)), "."];
-}
+const verdictReason = (update) => ["Why: ", withLinks(update.verdict_reason), "."];
 
 function verdictNote(update) {
   const corrected = update.verdict === "relabelled" && { ...update, answer: update.corrected_answer };
@@ -144,8 +145,8 @@ function story(update) {
     update.verdict && verdictNote(update),
     update.findings.filter((finding) => finding.serious).map(findingNote),
     resultDefinitions(update),
-    update.findings.filter((finding) => !finding.serious).map(findingNote),
     element("div", { className: "grid" }, sourcesPart(update), evidencePart(update)),
+    update.findings.filter((finding) => !finding.serious).map(findingNote),
     correctionPart(update),
     relatedPart(update),
     probesPart(update),
