@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 from known_methods import Parrot, Swot
-from support import part, row
+from support import needs_data, part, row
 
 from medkit_build import Selection, compare_experiments, run_experiment
 from medkit_build.facts import with_pair
@@ -81,3 +81,12 @@ def test_another_trial_of_a_controls_question_is_not_given_to_prepare(build_rows
     build = build_rows(*results, references=references)
     update = scores(build, Swot, Selection(since="2005-01-01"))["probes"]["update"]
     assert [update[key] for key in ("n", "net_n", "control", "net")] == [2, 1, 0, 1]
+
+
+@needs_data
+@pytest.mark.parametrize(("method", "net"), [("last-label", 0), (Swot, 1)])
+def test_the_papers_main_setting(whole, method, net):
+    result = scores(whole, method, Selection(since="2025-01-01"))
+    update = result["probes"]["update"]
+    assert (update["net"], result["no_control"]) == (net, 0) and update["delta"] > 0.25
+    assert result["probes"]["lexical_a"]["net"] == result["probes"]["relational"]["net"] == 0
