@@ -8,6 +8,10 @@ import pytest
 
 from medkit_build import build_release
 from medkit_build.facts import with_pair
+from medkit_build.rules.outcomes import with_reading
+from medkit_build.stages.canonicalize import canonicalize
+from medkit_build.stages.extract import extract
+from medkit_build.stages.studies import list_studies
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "snapshots" / "sample"
@@ -88,6 +92,14 @@ def build_in(folder, results, references=None, **options):
     """A `paper` build of the given rows, for a fixture that several tests share."""
     snapshot = make_snapshot(folder / "in", results, references)
     return build_release(snapshot, out=folder / "out", rules="paper", offline=True, **options)
+
+
+def staged_updates(tables, rule_set):
+    """The updates after the first two stages, several times sooner than a whole build."""
+    rules = rule_set.rules
+    rows = extract(with_reading(tables.results, rules), tables.outcome_lookup, rule_set).rows
+    studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
+    return canonicalize(rows, studies, rules, 42).rows
 
 
 def part(build, name):

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import figures, part, ratio, reasons, row, verdicts
+from support import figures, make_snapshot, part, ratio, reasons, row, staged_updates, verdicts
 
 from medkit_build import explain
+from medkit_build.rules.model import load_rules
+from medkit_build.sources.hemonc import find_files, read_tables
 
 MIRROR = {"regimen": "Betanib", "comparator": "Alphamab"}
-BYSTANDER = row(study="Z", regimen="Y1", comparator="Y2")
 
 
 def rule_file(text):
@@ -19,11 +20,10 @@ def rule_file(text):
 
 
 @pytest.fixture
-def updates_of(build_rows):
-    def run(*results, rules="corrected", **options):
-        return part(build_rows(*results, BYSTANDER, rules=rules, **options), "updates").remove(
-            study="Z"
-        )
+def updates_of(tmp_path):
+    def run(*results, rules="corrected", stages=()):
+        snapshot = make_snapshot(tmp_path / "in", results, stages=stages)
+        return staged_updates(read_tables(find_files(snapshot)), load_rules(rules))
 
     return run
 

@@ -1,20 +1,17 @@
 """Both rule sets on the whole of HemOnc 2026-03-12."""
 
+import dataclasses
 import hashlib
 import re
 
 import msgspec
 import polars as pl
 import pytest
-from support import WHOLE, needs_data, part, read_tsv
+from support import WHOLE, needs_data, part, read_tsv, staged_updates
 
 from medkit_build import Selection, iter_batches
 from medkit_build.rules.model import load_rules
-from medkit_build.rules.outcomes import with_reading
 from medkit_build.sources.hemonc import find_files, read_tables
-from medkit_build.stages.canonicalize import canonicalize
-from medkit_build.stages.extract import extract
-from medkit_build.stages.studies import list_studies
 
 pytestmark = needs_data
 # What version 1.1.0 gave beyond the right count, in the listed studies whose table shows a repeat.
@@ -56,9 +53,7 @@ def without_errata(tables, results):
     rule_set = load_rules("corrected")
     rules = msgspec.structs.replace(rule_set.rules, errata=())
     rule_set = msgspec.structs.replace(rule_set, rules=rules)
-    rows = extract(with_reading(results, rules), tables.outcome_lookup, rule_set).rows
-    studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
-    return canonicalize(rows, studies, rules, 42).rows
+    return staged_updates(dataclasses.replace(tables, results=results), rule_set)
 
 
 @pytest.fixture(scope="module")
