@@ -21,7 +21,7 @@ REQUIRE_PYTHON = @$(PYTHON) -c '$(NEW_ENOUGH)' || { \
 	echo "medkit-build needs Python 3.11 or later. Name one, as in: make PYTHON=python3.11" >&2; \
 	exit 2; }
 
-.PHONY: build reproduce test lint check update-check bench test-exports test-models
+.PHONY: build reproduce test lint check update-check bench test-exports test-tiny-models test-models
 
 build: $(VENV)/.runtime
 	$(BIN)/medkit-build --snapshot "$(SNAPSHOT)" $(ARGS)
@@ -54,8 +54,11 @@ bench: $(VENV)/.runtime
 test-exports: $(VENV)-tools/.installed
 	$(VENV)-tools/bin/pytest -m tools tests/test_export_tools.py
 
+test-tiny-models: $(VENV)/.models
+	$(BIN)/pytest -m models tests/test_local_models.py tests/test_easyedit.py
+
 test-models: $(VENV)/.models
-	$(BIN)/pytest -m models tests/test_local_models.py tests/test_easyedit.py tests/test_models.py
+	$(BIN)/pytest -m models tests/test_models.py
 
 $(VENV)/.runtime: pyproject.toml
 	$(REQUIRE_PYTHON)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, part
 
 
 @pytest.mark.parametrize(
@@ -21,3 +21,9 @@ def test_the_manual(page):
     runners = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
     for language, code in re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", text):
         subprocess.run([*runners[language], code], env=os.environ | {"PATH": path}, check=True)
+
+
+def test_the_readme_counts_the_verdicts_of_the_whole_table(whole):
+    verdicts = part(whole, "updates")["verdict"]
+    counts = ((verdicts == name).sum() for name in ("sound", "repeat", "relabelled", "dropped"))
+    assert " | ".join(f"{count:,}" for count in counts) in (ROOT / "README.md").read_text("utf-8")

@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make lint check test
+      - run: make lint check test test-tiny-models
 
   live:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
