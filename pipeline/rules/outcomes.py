@@ -67,7 +67,7 @@ def _parse(texts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
 
     def opens(text: pl.Expr, words: list[str]) -> pl.Expr:
         # The hyphen keeps "Lower-GI bleeding: 3%" from being a claim.
-        return text.str.contains(rf"(?i)^{any_of(words)}(?:$|[^\w-])")
+        return text.str.contains(rf"(?i)^{any_of(words)}(?:$|[^[:word:]-])")
 
     claim = first_that_holds((opens(rest, c.words), c.means) for c in rules.claims)
     subject = rest.str.replace(f"(?i)^{claims}{EDGE}", "").str.replace_all(_ENDPOINT_TYPE_NOTE, "")

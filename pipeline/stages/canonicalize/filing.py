@@ -23,13 +23,13 @@ def file_once(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
         .unique(["comparison", "disease"])
         .with_columns(disease=pl.when(shared_family).then("family").otherwise(disease))
         .group_by("comparison")
-        .agg(general=disease.unique().sort().str.join(" or "))
+        .agg(general=disease.unique().sort())
     )
     best = pl.col("context_rank") == pl.col("context_rank").min().over("comparison")
     return (
         rows.join(names, "comparison", "left", maintain_order="left")
         .with_columns(
-            disease=pl.coalesce("general", disease),
+            disease=pl.coalesce(pl.col("general").list.join(" or "), disease),
             context=pl.when(best).then("context").min().over("comparison"),
         )
         .drop("general", "family", "procedure", "context_rank")

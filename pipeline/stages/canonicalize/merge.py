@@ -30,17 +30,17 @@ def merge_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
     detail = [column.name for column in UPDATES if column.name in rows.columns]
     rows = face(rows, pl.col("lead")).with_columns(fact=pl.struct(FACT).hash())
     merged = rows.group_by("fact").agg(
-        pl.col(_LISTED).drop_nulls(),
         pl.col("pooled").any(),
         pl.col("erratum", "erratum_basis", "erratum_effect").min(),
         source_rows="source_row",
     )
+    for name in _LISTED:
+        given = rows.select("fact", name).drop_nulls().unique().sort(name)
+        joined = given.group_by("fact").agg(name).with_columns(pl.col(name).list.join("|"))
+        merged = merged.join(joined, "fact", "left")
     first = rows.select(*dict.fromkeys([*FACT, *detail, "endpoint_key", "fact"]))
     first = first.filter(pl.col("fact").is_first_distinct()).drop(merged.columns[1:], strict=False)
-    joined = listed.list.unique().list.sort().list.join("|")
-    return first.join(merged, "fact").with_columns(
-        joined.replace("", None), pl.col("source_rows").list.unique().list.sort()
-    )
+    return first.join(merged, "fact").with_columns(pl.col("source_rows").list.unique().list.sort())
 
 
 def settle_duplicates(facts: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:

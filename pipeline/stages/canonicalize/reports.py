@@ -15,7 +15,7 @@ _RESULT = (*STUDY, "context", "population", *PAIR, "endpoint_key")
 def keep_latest_report(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     """Drop the earlier rows that the latest report overrules, and add their `earlier_answer`."""
     answer, result = pl.col("first_answer"), pl.col("result")
-    rows = rows.with_columns(result=pl.struct(_RESULT).rank("dense"), version=VERSION)
+    rows = rows.with_columns(result=pl.struct(_RESULT).hash(), version=VERSION)
     latest = pl.col("version") == pl.col("version").max().over(result)
     rows = rows.with_columns(latest=latest)
     rows = rows.with_columns(superseded=~pl.col("latest").any().over(result, answer))

@@ -68,7 +68,7 @@ def _spelling(modifier: pl.Expr) -> pl.Expr:
     """The same for "high dose" and "High-dose", or for "x 12 mos" and "x1 y"."""
     text = modifier.str.to_lowercase().str.replace_many(["+", "_"], ["and", " "])
     text = text.str.replace_all(
-        r"(\d|\b)(d|w|m|y)(?:ays?|ks?|eeks?|os?|onths?|rs?|ears?)\b", "$1$2"
+        r"(?-u)(\d|\b)(d|w|m|y)(?:ays?|ks?|eeks?|os?|onths?|rs?|ears?)\b", "$1$2"
     )
     years = {f"x{12 * number}m": f"x{number}y" for number in range(1, 11)}
     return text.str.replace_all(r"[\s-]", "").str.replace_many(years)
@@ -107,7 +107,7 @@ def _settle(arms: pl.DataFrame) -> pl.DataFrame:
         unclear=lacking & pl.col("several"),
     )
     # A modifier such as "x 3, then Gefitinib" names a part of the treatment.
-    telling = pl.col("own_arm") | against_itself | _modifier.str.contains(r", then (?:\w+ )*[A-Z]")
+    telling = pl.col("own_arm") | against_itself | _modifier.str.contains(", then [^,]*[A-Z]")
     several_forms = varies("modifier", "treatment") | shares("treatment", telling)
     arms = arms.with_columns(several_forms=several_forms)
     return arms.with_columns(

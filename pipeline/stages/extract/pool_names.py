@@ -62,7 +62,7 @@ def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
         .agg(
             named=member.filter(chosen, telling).unique().sort(),
             members=member.filter(chosen | pl.col("same_phase"), telling).unique().sort(),
-            modifiers=pl.col("modifier").filter(chosen).unique().sort().str.join("|"),
+            modifiers=pl.col("modifier").filter(chosen).unique().sort(),
             aliases=pl.col("aliases").explode().append(member).unique(),
             overlaps=pl.col("overlaps").any(),
         )
@@ -72,7 +72,7 @@ def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
             "aliases",
             "overlaps",
             pl.when(members.list.len() > 1).then(members),
-            pl.when(modifiers != "").then(modifiers),
+            modifiers.list.join("|").replace("", None),
             name=pl.coalesce("representative", listed),
         )
     )

@@ -4,9 +4,11 @@ import polars as pl
 
 from ...facts import ARMS
 
-_ABBREVIATION = r"\(\w{1,6}\)"
+# These patterns avoid \w and \b, whose Unicode tables take longer to compile than to match.
+WORD = r"[^[:space:][:punct:]]+"
+ABBREVIATION = r"\(([[:alnum:]]{1,6})\)"
 # What one spelling of an arm has and another leaves out.
-FILLER = r"(?i), then \w+ HSCT|\b(?:and|monotherapy)\b"
+FILLER = r"(?i-u), then [a-z]+ HSCT|\b(?:and|monotherapy)\b"
 
 
 def both_ways(rows: pl.DataFrame, *kept: str, **own: str | tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
@@ -53,5 +55,5 @@ def varies(column: str, group: str | pl.Expr) -> pl.Expr:
 def words(name: str, base: str) -> pl.Expr:
     """The words of a name. An abbreviation in its base, as in "(CF)", only repeats them."""
     modifier = pl.col(name).str.strip_prefix(pl.col(base))
-    text = (pl.col(base).str.replace_all(_ABBREVIATION, "") + modifier).str.to_lowercase()
-    return text.str.replace_all(FILLER, "").str.extract_all(r"\w+(?:\.\d+)?").list.unique()
+    text = (pl.col(base).str.replace_all(ABBREVIATION, "") + modifier).str.to_lowercase()
+    return text.str.replace_all(FILLER, "").str.extract_all(rf"{WORD}(?:\.[0-9]+)?").list.unique()

@@ -6,7 +6,7 @@ from ...facts import ARMS, NO_MODIFIER, inverse
 from ...rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ...rules.model import Rules
 from ...rules.phrases import first_that_holds, has_word, matching
-from .sides import FILLER, both_ways, key, varies, words
+from .sides import ABBREVIATION, FILLER, WORD, both_ways, key, varies, words
 
 # Each two of an arm's rows without a mirror are tried. Real arms have a few dozen at most.
 MAX_LONE_ROWS = 200
@@ -38,7 +38,7 @@ def unify_spellings(rows: pl.DataFrame) -> pl.DataFrame:
         [
             names.with_columns(form=_name, whole=True),
             bracketed.with_columns(form=_name.str.replace_all(_BRACKET, ""), whole=False),
-            bracketed.with_columns(form=_name.str.extract(r"\((\w{1,6})\)$"), whole=False),
+            bracketed.with_columns(form=_name.str.extract(f"{ABBREVIATION}$"), whole=False),
         ]
     ).drop_nulls()
     forms = forms.with_columns(form=_skeleton(forms["form"]))
@@ -97,7 +97,7 @@ def unify_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
 def _skeleton(name: pl.Series) -> pl.Series:
     """The same for "Mitapivat monotherapy" and "Mitapavit". Short words keep their case, as in Rd."""
     plain = name.str.replace_all(FILLER, "")
-    parts = plain.str.extract_all(r"\w+|/")
+    parts = plain.str.extract_all(f"{WORD}|/")
     word = parts.explode().unique()
     word = word.filter(word.str.contains("^[A-Za-z][a-z]{6,}$"))
     lower = word.str.to_lowercase()
@@ -109,7 +109,7 @@ def _best_names(alike: pl.DataFrame, meetings: pl.DataFrame) -> pl.DataFrame:
     """Each name goes `to` the fullest that is like it, unless two that would share one ever meet."""
     names = alike.select("study", "name", "free_text").unique()
     candidates = pl.concat([alike.select(*_NAME, "other"), names.select(*_NAME, other=_name)])
-    fullness = _other.str.replace_all(_BRACKET, "").str.count_matches(r"\w+").cast(int)
+    fullness = _other.str.replace_all(_BRACKET, "").str.count_matches(WORD).cast(int)
     brackets = _other.str.count_matches("(", literal=True)
     names = (
         candidates.join(names.rename({"name": "other"}), ["study", "other"])

@@ -25,8 +25,10 @@ _LABELLED = pl.col("answer").is_not_null()
 def identify(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Add `matchup`, the pool facing either way, and a number for each arm of the comparison."""
     sides = _sides(rows)
-    shared = same_result(sides.filter(_LABELLED), rules)
-    pool = _pools(sides, shared) if rules.switches.merge_pooled_arms else pl.col("pair")
+    # One pair and its mirror have nothing to be pooled with.
+    several = sides.filter(_LABELLED, pl.col("pair").n_unique().over("study") > 2)
+    shared = same_result(several, rules)
+    pool = _pools(sides, several, shared) if rules.switches.merge_pooled_arms else pl.col("pair")
     sides = sides.with_columns(pool=pool)
     sides = sides.with_columns(node=key("pool", "disease", "context").rank("dense"))
     arm = _comparisons(sides, shared, rules)
@@ -71,21 +73,17 @@ def _sides(rows: pl.DataFrame) -> pl.DataFrame:
     return sides.with_columns(numbers=pl.when(pl.col("ratio").is_not_null()).then(numbers))
 
 
-def _pools(sides: pl.DataFrame, shared: pl.DataFrame) -> pl.Expr:
+def _pools(sides: pl.DataFrame, several: pl.DataFrame, shared: pl.DataFrame) -> pl.Expr:
     """Each side's pool. Where links put a treatment in both arms, each list stands alone.
 
     That happens in a factorial trial, which pools the same arms in two ways.
     """
-    labelled = sides.filter(_LABELLED)
-    links = [
-        *listed_together(labelled),
-        shared.select("sign", "opponent", node="pair"),
-    ]
+    links = [*listed_together(several), shared.select("sign", "opponent", node="pair")]
     # What links two pairs also links their mirrors.
     pairs = sides.select("pair", mirror=of_mirror(pl.col("pair")))
     mirror_of = pl.zeros(sides.height + 1, pl.UInt32, eager=True).scatter(*pairs)
     links += [frame.with_columns(node=mirror_of.gather(frame["node"])) for frame in links]
-    links.append(labelled.select("record", node="pair"))
+    links.append(several.select("record", node="pair"))
     pool = pl.lit(components(len(mirror_of), links).gather(sides["pair"]))
     tangled = shares(pool, key(pool, "opponent").is_in(key(pool, "member").implode()))
     alone = key("pair").sum().over("record")
