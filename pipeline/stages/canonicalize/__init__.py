@@ -49,7 +49,7 @@ def _reconcile(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     rows = rows.with_columns(
         population=nothing, earlier_answer=nothing, outdated=False, filed_under="disease"
     )
-    if rules.settles_arms:
+    if rules.settles_arms and rows.height:
         rows = file_once(rows, rules, sieve)
     if switches.biomarker_in_condition:
         rows = with_population(rows, rules, sieve)
