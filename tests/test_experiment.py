@@ -2,14 +2,18 @@
 
 import json
 import os
+import random
 import resource
 import shutil
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
+import bm25s
+import numpy as np
 import polars as pl
 import pytest
 from known_methods import Gambler, Parrot
@@ -25,6 +29,7 @@ from medkit_build import (
     score_responses,
 )
 from medkit_build.evaluate import messages
+from medkit_build.evaluate.asking.bm25 import Bm25
 from medkit_build.evaluate.experiment import plan
 from medkit_build.facts import LABELS
 from medkit_build.probes import PROBES
@@ -275,6 +280,45 @@ def test_a_call_that_a_kill_tore_is_made_again_whole(run):
     record.write_text(record.read_text().replace('"finished": true', '"finished": false'))
     os.truncate("run/final.jsonl", 1000)
     assert contents(run(Gambler, selection=LATEST)) == whole
+
+
+@pytest.mark.parametrize("make", [random.Random, np.random.default_rng, np.random.RandomState])
+def test_a_method_with_its_own_generators_resumes_to_the_same_replies(run, make):
+    class Sampler:
+        def __init__(self, seed, offset=0):
+            self.own, self.part = make(seed + offset), SimpleNamespace(own=make(seed))
+            self.lesson, self.step = 0, 0
+
+        def integrate(self, batch):
+            self.lesson, self.step = self.own.random(), self.step + 1
+            if self.step == 3 and Path("fail").exists():
+                raise MemoryError
+
+        def answer(self, prompts):
+            return [f"{self.lesson} {self.own.random()} {self.part.own.random()}" for _ in prompts]
+
+    sampled = partial(run, Sampler, selection=LATEST, probes=["update"])
+    whole = contents(sampled(out="whole"))
+    Path("fail").touch()
+    with pytest.raises(MedkitError, match="MemoryError"):
+        sampled()
+    Path("fail").unlink()
+    assert contents(sampled()) == whole
+    other = sampled(out="other", options={"offset": 1})
+    replies = pl.read_ndjson([other / "pre.jsonl", "run/pre.jsonl", "run/controls/pre.jsonl"])
+    assert replies["response"].n_unique() >= 2 * len(ids("run/pre.jsonl"))
+
+
+def test_an_index_that_grows_ranks_as_bm25s_does_on_all_texts(sample):
+    table = part(sample, "medkit")
+    texts, index, whole = table["evidence"].to_list(), Bm25(), bm25s.BM25()
+    for start in range(0, len(texts), 7):
+        index.add(texts[start : start + 7])
+    words = partial(bm25s.tokenize, return_ids=False, show_progress=False)
+    whole.index(words(texts), show_progress=False)
+    for query in table["closed question 1"]:
+        ranked = np.argsort(-whole.get_scores(words(query)[0]), kind="stable")
+        assert index.best(query, len(texts)) == ranked.tolist()
 
 
 def test_a_library_that_a_method_imports_late_is_seeded(run, monkeypatch):

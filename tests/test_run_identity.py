@@ -144,6 +144,35 @@ def test_no_text_or_nested_option_of_a_users_method_reaches_a_file(run):
     assert b"SECRET" not in written and b"987654321" not in written
 
 
+class Blabbing(Constant):
+    def __init__(self, db=None, base_url=None, size: int = 0):
+        super().__init__()
+        self.db, self.base_url = db, base_url
+
+    def integrate(self, batch):
+        raise ConnectionError(f"no way to {self.db} or {self.base_url}, as topSECRET")
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "message"),
+    [
+        (Blabbing, {"options": ["db=postgres://u:topSECRET@h"]}, "no way to <hidden>"),
+        (Blabbing, {"options": ['db={"x-api-key": ["Bearer topSECRET"]}']}, "no way to"),
+        (Blabbing, {"base_url": "http://127.0.0.1:1/v1?key=topSECRET"}, "or <hidden>"),
+        (Blabbing("topSECRET"), {}, "no way to <hidden>"),
+        (Blabbing, {"options": ["size=topSECRET"]}, "size takes int"),
+        (Blabbing, {"options": ["db:topSECRET"]}, "KEY=VALUE"),
+        (Blabbing, {"base_url": "http://me:topSECRET/2@127.0.0.1:1/v1"}, "%2F"),
+        (Blabbing, {"base_url": "http://me:topSECRET#2@127.0.0.1:1/v1"}, "%23"),
+    ],
+)
+def test_no_secret_reaches_a_message(run, method, arguments, message):
+    with pytest.raises(MedkitError, match=message) as failure:
+        run(method, **arguments)
+    assert "SECRET" not in str(failure.value)
+    assert b"SECRET" not in b"".join(contents(Path("run")).values())
+
+
 def test_pre_is_reused_where_only_the_teaching_differs(served, server, sample):
     served("none", out="none")
     ask = {"base_url": server.url, "model": "m", "selection": LATEST, "probes": ["update"]}

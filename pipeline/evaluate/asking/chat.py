@@ -25,7 +25,9 @@ _NOT_TAKEN = re.compile(r"unsupported|deprecated|not support|not allowed|only (?
 
 def server_of(base_url: str) -> str:
     """The same text for each way to write a server's address, without password or query."""
-    return http.address(base_url.strip()).rstrip("/").removesuffix("/chat/completions")
+    if re.match(r"[^/]*//[^/@\[]*:(?!\d+[/?])[^@]*[/?#].*@", base_url):
+        raise MedkitError("In an address's password, write / as %2F, ? as %3F and # as %23.")
+    return redact(http.address(base_url.strip())).rstrip("/").removesuffix("/chat/completions")
 
 
 class PromptRefused(MedkitError):
@@ -36,6 +38,7 @@ class Chat:
     """One model on one server. Any number of threads may share it."""
 
     def __init__(self, base_url: str, model: str, max_tokens: int) -> None:
+        self.server = server_of(base_url)
         path, mark, query = base_url.strip().partition("?")
         path = path.rstrip("/").removesuffix("/chat/completions")
         self._url = f"{path}/chat/completions{mark}{query}"

@@ -15,9 +15,9 @@ from ...probes import PROBE
 from ..asking.store import Line, append
 from ..messages import Prompt, Reply
 from .identity import Record
-from .method import RESUME, Method, failures
+from .method import Choice, Method
 from .plan import CONTROL_PRE, PRE, Plan, slices
-from .seeding import seeded
+from .seeding import forked_generators
 
 # Replies are stored after each call of `answer`, so a kill loses at most this many.
 PROMPTS_AT_A_TIME = 64
@@ -41,6 +41,7 @@ class Asking(NamedTuple):
 
 @dataclass
 class Asker:
+    choice: Choice
     method: Method
     record: Record
     folder: Path
@@ -115,8 +116,8 @@ class Asker:
         for prompt, question in zip(prompts, questions, strict=True):
             prompt.about = question.about
         with (
-            failures(f"{self.record.method} failed to answer for {title}", RESUME),
-            seeded(self.record.seed, step, number),
+            self.choice.trying(f"answer for {title}", step, number),
+            forked_generators(self.method),
         ):
             replies = self.method.answer(list(prompts))
         if not isinstance(replies, list | tuple) or len(replies) != len(questions):

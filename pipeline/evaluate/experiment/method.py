@@ -3,9 +3,10 @@
 import hashlib
 import inspect
 import json
+import re
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,9 @@ from typing import Any, Protocol
 import msgspec
 import polars as pl
 
-from ...base.errors import MedkitError
+from ...base.errors import SHORTEST_SECRET, MedkitError
 from . import METHODS
+from .seeding import seeded
 
 RESUME = "Finished work is kept. Run the same command again to resume."
 _PLAIN_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
@@ -42,12 +44,22 @@ class Choice:
     options: dict[str, Any]
     settings: dict[str, Any]  # model, base_url and seed, where the class takes them
     defaults: dict[str, Any]  # of the options
+    seed: int
+    secrets: set[str]
 
     def make(self) -> Method:
-        if not isinstance(self.given, type):
-            return self.given
-        with failures(f"{self.name} could not start"):
-            return self.given(**self.settings, **self.options)
+        with self.trying("start", "start", fix=""):
+            given = self.given
+            return given(**self.settings, **self.options) if isinstance(given, type) else given
+
+    @contextmanager
+    def trying(self, what: str, *place: object, fix: str = RESUME) -> Iterator[None]:
+        """Around each call of the method's own code, at its `place` in the run."""
+        with (
+            _failures(f"{self.name} failed to {what}", fix, self.secrets),
+            seeded(self.seed, *place),
+        ):
+            yield
 
 
 def choose_method(
@@ -56,7 +68,8 @@ def choose_method(
     settings: Mapping[str, Any],
 ) -> Choice:
     """`options` are keywords, or texts of the form KEY=VALUE."""
-    given = _import(method) if isinstance(method, str) else method
+    with seeded(settings["seed"], "import"):
+        given = _import(method) if isinstance(method, str) else method
     kind = given if isinstance(given, type) else type(given)
     name = method if isinstance(method, str) else f"{kind.__module__}:{kind.__qualname__}"
     if lacking := [part for part in ("integrate", "answer") if not hasattr(given, part)]:
@@ -64,7 +77,8 @@ def choose_method(
     if not isinstance(given, type):
         if options:
             raise MedkitError("Options are for a method's class, and this one is already made.")
-        return Choice(name, given, {}, {}, {})
+        secrets = _secrets(getattr(given, "__dict__", {}))
+        return Choice(name, given, {}, {}, {}, settings["seed"], secrets)
     signature = inspect.signature(given)
     parameters = signature.parameters
     if not isinstance(options, Mapping):
@@ -91,7 +105,17 @@ def choose_method(
         for key, parameter in parameters.items()
         if key not in settings and isinstance(parameter.default, _PLAIN_VALUES)
     }
-    return Choice(name, given, dict(options), taken, defaults)
+    secrets = _secrets([settings["base_url"], None if name in METHODS else options])
+    return Choice(name, given, dict(options), taken, defaults, settings["seed"], secrets)
+
+
+def _secrets(given: object) -> set[str]:
+    """Each text that a method was given, and such parts of it as a password in an address."""
+    if isinstance(given, str):
+        parts = (given, *re.split(r"[\s:@?&=;]", given))
+        return {part for part in parts if len(part) >= SHORTEST_SECRET}
+    members = list(given.values()) if isinstance(given, Mapping) else given
+    return set().union(*map(_secrets, members)) if isinstance(members, list | tuple) else set()
 
 
 def revisions(method: Method) -> tuple[str | None, str | None]:
@@ -110,7 +134,7 @@ def _import(name: str) -> Any:
     # An installed command does not look in the working folder by itself.
     if name not in METHODS and str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
-    with failures(f"{name} could not be imported", "Check the working folder and PYTHONPATH."):
+    with _failures(f"{name} could not be imported", "Check the working folder and PYTHONPATH."):
         return resolve_name(METHODS.get(name, name))
 
 
@@ -119,12 +143,12 @@ def _read_option(text: str, parameters: Mapping[str, inspect.Parameter]) -> tupl
     key, equals, value = text.partition("=")
     key = key.strip().replace("-", "_")
     if not (key and equals):
-        raise MedkitError(f"--option takes KEY=VALUE, and not {text!r}.")
+        raise MedkitError("--option takes KEY=VALUE, such as --option top_k=3.")
     if kind := _declared_type(parameters.get(key)):
         try:
             return key, msgspec.convert(value, kind, strict=False)
         except msgspec.ValidationError:
-            raise MedkitError(f"--option {key} takes {kind.__name__}, and not {value!r}.") from None
+            raise MedkitError(f"--option {key} takes {kind.__name__}.") from None
     try:
         return key, json.loads(value.lower() if value in ("True", "False") else value)
     except ValueError:
@@ -139,15 +163,17 @@ def _declared_type(parameter: inspect.Parameter | None) -> type | None:
 
 
 @contextmanager
-def failures(what: str, fix: str = "") -> Iterator[None]:
+def _failures(what: str, fix: str, secrets: Iterable[str] = ()) -> Iterator[None]:
     """Report an error in a method's own code, with the line that raised it."""
     try:
         yield
     except MedkitError:
         raise
     except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
+        frame, words = traceback.extract_tb(error.__traceback__)[-1], str(error)
+        for secret in sorted(secrets, key=len, reverse=True):
+            words = words.replace(secret, "<hidden>")
         raise MedkitError(
-            f"{what}: {type(error).__name__}: {error} "
+            f"{what}: {type(error).__name__}: {words} "
             f"({Path(frame.filename).name}, line {frame.lineno}). {fix}".strip()
         ) from error

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from ...base.choices import load_choice
-from ...base.errors import MedkitError, file_errors, redact
+from ...base.errors import MedkitError, file_errors
 from ...base.files import locked
 from ...probes import PROBE
 from ..asking import CONTEXTS
@@ -49,7 +49,7 @@ def run_model(
     find = load_choice("--context", context, CONTEXTS)(task, top_k)
     pmids = dict(task.known.group_by("evidence").agg(pl.col("pmids").min()).rows())
     chat = Chat(base_url, model, max_tokens)
-    identity = {"model": model, "context": context, "server": redact(server_of(base_url))}
+    identity = {"model": model, "context": context, "server": server_of(base_url)}
     given: list[tuple[Line, Reply]] = []
     refused: list[str] = []
 

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from ...base.about import NAME, VERSION
-from ...base.errors import MedkitError, file_errors, redact
+from ...base.errors import MedkitError, file_errors
 from ...base.files import locked
 from ...base.progress import Pace, log
 from ...probes import PROBE
@@ -24,10 +24,9 @@ from .asking import Asker
 from .digests import recorded_options, rows_digest, source_digest
 from .folder import RECORD, read_plan, read_replies, resumed_record, write_plan, write_record
 from .identity import Record, differences
-from .method import RESUME, Choice, Method, choose_method, failures, revisions
+from .method import Choice, Method, choose_method, revisions
 from .plan import RETENTION, Lessons, make_plan
 from .reuse import reusable_replies
-from .seeding import seeded
 
 MOST_PROGRESS_LINES = 50
 _LIBRARIES = ("polars", "bm25s", "torch", "transformers", "peft", "sentence_transformers")
@@ -56,12 +55,8 @@ def run_experiment(
     The retention pool is asked after every `retention_every` batches, and for 0 never.
     """
     folder, selection = Path(out), selection or Selection()
-    settings = {"model": model, "base_url": base_url, "seed": seed}
-    with seeded(seed, "import"):
-        choice = choose_method(method, options, settings)
+    choice = choose_method(method, options, {"model": model, "base_url": base_url, "seed": seed})
     task = load_task(release, selection, probes, by)
-    if task.probes.is_empty():
-        raise MedkitError("No selected update has one of the probes that --probe names.")
     every = RETENTION[by].every if retention_every is None else retention_every
     if every < 0:
         raise MedkitError(f"--retention-every takes 0 or more, and not {every}.")
@@ -80,7 +75,7 @@ def run_experiment(
         method=choice.name,
         source=source_digest(choice.given),
         model=model,
-        base_url=base_url and redact(server_of(base_url)),
+        base_url=base_url and server_of(base_url),
         options=recorded_options(choice.defaults | choice.options, choice.name),
         seed=seed,
         locality_left_out=int(plan.probes["left_out"].sum()),
@@ -89,7 +84,7 @@ def run_experiment(
         stored = resumed_record(folder)
         learner = _start(choice, record, stored, folder)
         plan = read_plan(folder) if stored else plan
-        asker = Asker(learner, record, folder, plan)
+        asker = Asker(choice, learner, record, folder, plan)
         steps = asker.by_step(read_replies(folder, plan, resuming=True))
         reused = reusable_replies(Path(pre), asker, steps[0]) if pre and 0 in steps else {}
         if not stored:
@@ -124,8 +119,7 @@ def _start(choice: Choice, record: Record, stored: Record | None, folder: Path) 
             )
 
     require_same_run()  # Before a model is loaded, which is slow.
-    with seeded(record.seed, "start"):
-        learner = choice.make()
+    learner = choice.make()
     record.revision, record.method_revision = revisions(learner)
     require_same_run()
     loaded = {name: sys.modules[name] for name in _LIBRARIES if sys.modules.get(name)}
@@ -141,7 +135,7 @@ def _follow(
     asker: Asker, lessons: Lessons, steps: Mapping[int, pl.DataFrame], reused: Mapping[str, Reply]
 ) -> list[str]:
     """A resumed run is taught its batches again, and is asked only what it has not answered."""
-    name, seed, total = asker.record.method, asker.record.seed, len(lessons.batches)
+    total = len(lessons.batches)
     batches = lessons.batches[: max(steps)]
     pace = Pace(
         asking=sum(rows["response"].null_count() for rows in steps.values()),
@@ -150,14 +144,13 @@ def _follow(
     unanswered = asker.ask(0, steps[0], reused, pace, "the untouched model") if 0 in steps else []
     pace.report("Finished the untouched model")
     if batches and (prepare := getattr(asker.method, "prepare", None)):
-        with failures(f"{name} failed to prepare", RESUME), seeded(seed, -1):
+        with asker.choice.trying("prepare", -1):
             prepare(lessons.earlier)
     for step, (label, batch) in enumerate(batches, 1):
         title = f"batch {step} of {total} ({label})"
         with (
-            failures(f"{name} failed to integrate {title}", RESUME),
+            asker.choice.trying(f"integrate {title}", step),
             pace.timing("teaching", batch.height, f"Taught {title}"),
-            seeded(seed, step),
         ):
             asker.method.integrate(batch)
         if step in steps:

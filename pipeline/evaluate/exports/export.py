@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ...base.choices import load_choice
-from ...base.errors import MedkitError, file_errors
+from ...base.errors import file_errors
 from ...base.files import replacing, sha256, write_json
 from ...base.progress import log
 from ..task.load import load_task
@@ -30,8 +30,6 @@ def export_release(
     files_of, folder = load_choice("--to", to, FORMATS), Path(out)
     selection = selection or Selection()
     task = load_task(release, selection, probes, by)
-    if task.probes.is_empty():
-        raise MedkitError("No selected update has one of the probes that --probe names.")
     files = files_of(task, folder)
     for name in files:
         require_no_input("--out", folder / name, release, selection.new_since)

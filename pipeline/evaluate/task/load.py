@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ...base.choices import require_choice
+from ...base.errors import MedkitError
 from ...probes import LOCALITY_CLOSED, PROBE, PROBES
 from ...release.read import read_release
 from . import PROBE_CHOICES
@@ -39,7 +40,9 @@ def load_task(
     known = known_by_then(everything, selection)
     earlier, updates = select(known, opened, selection)
     updates = updates.sort(BATCH_ORDER)
-    return Task(everything, known, earlier, updates, named, probe_rows(updates, named))
+    if (rows := probe_rows(updates, named)).is_empty():
+        raise MedkitError("No selected update has one of the probes that --probe names.")
+    return Task(everything, known, earlier, updates, named, rows)
 
 
 def _probe_names(choices: Sequence[str]) -> list[str]:
