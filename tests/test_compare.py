@@ -95,13 +95,28 @@ def test_score_and_compare_agree_on_any_replies(sample, whole_run, replies, chan
             assert theirs[name][key] == pytest.approx(figure), (name, key)
 
 
-def test_an_emptied_retention_file_counts_as_missing_replies(run):
-    folder = run(Parrot, "a", probes=["update"])
-    last = compare_experiments([folder])["runs"][0]["retention"][-1]
+def test_an_emptied_file_is_missing_replies_and_no_forgetting(run, cli):
+    folder = run(Parrot, "a", probes=["update"], by="quarterly")
+    *_, before, last = compare_experiments([folder])["runs"][0]["retention"]
     assert last["missing"] == 0 and last["date"][:4] == last["batch"][:4]
-    (folder / "retention" / f"{last['batch']}.jsonl").write_bytes(b"")
-    [emptied] = compare_experiments([folder])["runs"]
-    assert emptied["unanswered"] == emptied["retention"][-1]["missing"] == last["n"]
+    for name in (f"retention/{last['batch']}.jsonl", "final.jsonl"):
+        (folder / name).write_bytes(b"")
+    [emptied] = compare_experiments([folder], report="page.html")["runs"]
+    asking, update = emptied["retention"][-1], emptied["probes"]["update"]
+    assert (asking["missing"], emptied["unanswered"]) == (last["n"], last["n"] + update["n"])
+    assert asking["change"] is update["final_delta"] is None
+    assert "The pool ends at 100%" in Path("page.html").read_text()
+    printed = cli("medkit-eval", "compare", folder).out
+    assert before["batch"] in printed and last["batch"] not in printed
+
+
+@pytest.mark.parametrize("name", ["pre.jsonl", "controls/pre.jsonl", "controls/post.jsonl"])
+def test_missing_replies_give_no_net_gain(run, name):
+    folder = run("last-label", "a", probes=["closed"], retention_every=0)
+    lines = (folder / name).read_bytes().splitlines(keepends=True)
+    (folder / name).write_bytes(b"".join(lines[:10]))
+    closed = compare_experiments([folder])["runs"][0]["closed"]
+    assert (closed["net"], closed["net_n"]) == (0, 10)
 
 
 def test_a_run_that_gives_one_label_to_everything_is_shown(run):

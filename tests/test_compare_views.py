@@ -149,7 +149,7 @@ def test_score_shows_missing_replies_and_one_label(sample, cli):
     ).out
     heading, update = (line.split() for line in shown.splitlines()[:2])
     assert (heading[-1], update[-1]) == ("missing", "1")
-    assert "Nearly one label" in shown and "no file answers them: lexical_a" in shown
+    assert "Nearly one label" in shown and "does not answer them: lexical_a" in shown
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_repeating_the_latest_label_is_no_net_gain(sample, selection):
         assert summary["net"] == 0 and summary["net_ci"][0] < 0 < summary["net_ci"][1]
     # Without earlier updates, the last batch has nothing to be set against.
     update = result["probes"]["update"]
-    assert update["no_control"] == result["no_control"] == update["n"] - update["net_n"]
+    assert result["no_control"] == update["n"] - update["net_n"]
     assert bool(result["no_control"]) == (selection is None)
 
 

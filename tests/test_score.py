@@ -19,6 +19,8 @@ from medkit_build import (
     score_responses,
 )
 
+CLOSED = ("update", "lexical_a", "lexical_b", "relational")
+
 
 @pytest.fixture
 def probes(sample):
@@ -98,6 +100,17 @@ def test_partial_files_and_stray_ids(sample, probes):
     )
     assert (file["repeated"]["ids"], file["unknown"]["ids"]) == ([some[0]["id"]], ["stray"])
     assert file["missing"]["count"] == 4 * len(scores["not_asked"]) == 24
+
+
+def test_a_kind_of_probe_that_was_not_asked_inflates_no_figure(sample, probes):
+    easy = answer("easy", only(probes, "update", "lexical_a"), lambda p: p["target"])
+    whole = answer("whole", only(probes, *CLOSED), lambda p: p["target"])
+    alone = score_responses(sample.folder, post=easy)
+    assert alone["probes"]["update"]["post"] == 1 and alone["closed"] is alone["all_four"] is None
+    later = score_responses(sample.folder, easy, whole)
+    assert later["probes"]["relational"]["delta"] is later["closed"] is None
+    assert "relational" in later["not_asked"] and later["probes"]["update"]["delta"] == 0
+    assert score_responses(sample.folder, whole, easy)["closed"]["delta"] == -0.5
 
 
 def test_a_missing_reply_is_wrong_and_counted(sample, probes):

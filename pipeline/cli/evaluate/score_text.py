@@ -70,7 +70,7 @@ def _notes(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
     if scores["one_label"]:
         yield f"Nearly one label for everything: {one_label_text(scores)}."
     if scores["not_asked"]:
-        yield f"Left out, since no file answers them: {', '.join(scores['not_asked'])}."
+        yield f"Left out, since a file does not answer them: {', '.join(scores['not_asked'])}."
     if scores["unclear"] == "wrong":
         yield "A missing, unclear or refused closed reply is wrong. --items FILE shows each one."
     else:

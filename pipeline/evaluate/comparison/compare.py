@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 from ...base.errors import MedkitError, file_errors
-from ...probes import PROBE
 from ..experiment.identity import differences
 from ..experiment.plan import CONTROL_POST, CONTROL_PRE, FINAL, POST, PRE, RETENTION_FOLDER
 from ..scoring.cells import summaries_of
@@ -17,7 +16,6 @@ from ..scoring.intervals import difference_interval, mean_interval, net_interval
 from ..scoring.judge import make_judge
 from ..scoring.marks import one_label
 from ..scoring.summaries import as_reported, by_group, grouped, side_by_side
-from ..task import PROBE_CHOICES
 from ..task.load import OWN_CLOSED
 from .runs import Run, read_runs
 
@@ -121,15 +119,15 @@ def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
     left_out = dict(run.probes.group_by("probe").agg(pl.col("left_out").sum()).rows())
     for name, summary in own.items():
         end, paired = at_the_end.get(name, {}), against_first.get(name, {})
-        takes_controls = name not in PROBE or name in PROBE_CHOICES["closed"]
+        # A reply that went missing since was not forgotten.
+        change = {} if end.get("post_missing", 0) > end.get("pre_missing", 0) else end
         summary |= net.get(name, _NO_CONTROLS)
         summary |= {
-            "no_control": summary["n"] - summary["net_n"] if takes_controls else 0,
             "final": end.get("post"),
             "final_n": end.get("n", 0),
             "final_ci": end.get("post_ci"),
-            "final_delta": end.get("delta"),
-            "final_delta_ci": end.get("delta_ci"),
+            "final_delta": change.get("delta"),
+            "final_delta_ci": change.get("delta_ci"),
             "versus_first": paired.get("delta"),
             "versus_first_ci": paired.get("delta_ci"),
             "left_out": left_out.get(name, 0),
@@ -138,7 +136,10 @@ def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
 
 
 def _net_gains(run: Run, rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
-    """For each group, over those of its rows that have a control."""
+    """For each group, over those of its rows that have a control.
+
+    A missing reply counts as wrong, which at pre or on a control would pass for a net gain.
+    """
     before, after = (
         run.marked.filter(file=file).with_columns(id="control_of")
         for file in (CONTROL_PRE, CONTROL_POST)
@@ -147,10 +148,13 @@ def _net_gains(run: Run, rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
     studies = after.select("id", control_cluster="cluster").join(run.probes, "id")
     controls = (
         grouped(side_by_side(run.probes, before, after))
+        .remove(pl.col("pre_missing") | pl.col("post_missing"))
         .join(studies.select("update_id", "control_cluster").unique(), "update_id")
         .select("group", "id", "control_cluster", control=gain)
     )
-    paired = grouped(rows).join(controls, ["group", "id"], maintain_order="left")
+    paired = (
+        grouped(rows).remove("pre_missing").join(controls, ["group", "id"], maintain_order="left")
+    )
     return (
         net_interval(paired, gain - pl.col("control"), ["group"])
         .join(paired.group_by("group").agg(pl.col("control").mean()), "group")
@@ -164,16 +168,22 @@ def _retention(run: Run, post: pl.DataFrame) -> list[dict[str, Any]]:
     rows = (
         run.marked.filter(pl.col("file").str.starts_with(RETENTION_FOLDER))
         .select("step", "id", "cluster", "mark", "missing")
-        .join(post.select("id", when_taught="mark"), "id", maintain_order="left")
+        .join(
+            post.select("id", when_taught="mark", missing_then="missing"),
+            "id",
+            maintain_order="left",
+        )
     )
     now = mean_interval(rows, pl.col("mark"), ["step"])
-    change = difference_interval(rows, pl.col("mark") - pl.col("when_taught"), ["step"])
+    # A reply that went missing since was not forgotten, so such an asking shows no change.
+    whole = rows.remove((pl.col("missing") & ~pl.col("missing_then")).any().over("step"))
+    change = difference_interval(whole, pl.col("mark") - pl.col("when_taught"), ["step"])
     counts = rows.group_by("step").agg(pl.col("when_taught").mean(), pl.col("missing").sum())
     batches = run.probes.group_by("step").agg(pl.col("batch", "date").max())
     return (
         batches.join(now.rename({"mean": "accuracy", "ci": "accuracy_ci"}), "step")
         .join(counts, "step")
-        .join(change.select("step", change="mean", change_ci="ci"), "step")
+        .join(change.select("step", change="mean", change_ci="ci"), "step", "left")
         .sort("step")
         .to_dicts()
     )

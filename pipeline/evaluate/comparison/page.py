@@ -72,7 +72,7 @@ def _view(comparison: tables.Comparison) -> dict[str, Any]:
     runs = []
     for number, (run, name) in enumerate(zip(comparison["runs"], names, strict=True)):
         name = "".join(letter if letter.isprintable() else " " for letter in name)
-        summaries = summaries_of(run)
+        summaries, askings = summaries_of(run), tables.whole_askings(run)
         runs.append(
             {
                 **run,
@@ -86,7 +86,8 @@ def _view(comparison: tables.Comparison) -> dict[str, Any]:
                     for heading, (probe, key) in columns.items()
                 },
                 "forgotten": _estimate(run["closed"], "final_delta", sign=-1),
-                "days": [date.fromisoformat(str(point["date"])) for point in run["retention"]],
+                "retention": askings,
+                "days": [date.fromisoformat(point["date"]) for point in askings],
             }
         )
     gains = [gain for run in runs for gain in run["gains"].values() if gain]

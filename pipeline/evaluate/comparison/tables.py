@@ -62,6 +62,11 @@ def result_rows(comparison: Comparison) -> Rows:
     return without_empty_columns(rows)
 
 
+def whole_askings(run: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Those of the retention pool, but for any whose missing replies would pass for forgetting."""
+    return [asking for asking in run["retention"] if asking["change"] is not None]
+
+
 def retention_rows(comparison: Comparison) -> Rows:
     """The last asking of each run's pool, beside what those probes scored when they were taught."""
     return [
@@ -74,7 +79,7 @@ def retention_rows(comparison: Comparison) -> Rows:
             "change": with_interval(last, "change", "+"),
         }
         for run in comparison["runs"]
-        for last in run["retention"][-1:]
+        for last in whole_askings(run)[-1:]
     ]
 
 

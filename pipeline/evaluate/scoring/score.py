@@ -11,7 +11,7 @@ from ...base.errors import MedkitError, file_errors
 from ...base.progress import log
 from ...probes import PROBE
 from ...schema import UPDATES
-from ..task import BATCHINGS
+from ..task import BATCHINGS, PROBE_CHOICES
 from ..task.load import Task, load_task
 from ..task.outputs import require_no_input
 from ..task.selection import Selection
@@ -28,9 +28,9 @@ NO_VALUE = "(none)"
 @file_errors()
 def score_responses(
     release: str | Path,
-    *,
-    post: str | Path,
     pre: str | Path | None = None,
+    post: str | Path | None = None,
+    *,
     selection: Selection | None = None,
     probes: Sequence[str] = (),
     by: Sequence[str] = (),
@@ -41,6 +41,8 @@ def score_responses(
     items: str | Path | None = None,
 ) -> dict[str, Any]:
     """What `medkit-eval score --json` prints."""
+    if post is None:
+        raise MedkitError("Give the responses to score as `post`. Only `pre` is optional.")
     selection = selection or Selection()
     paths = {side: Path(path) for side, path in (("pre", pre), ("post", post)) if path is not None}
     by = [by] if isinstance(by, str) else by
@@ -56,19 +58,23 @@ def score_responses(
     asked = as_asked(task)
     files = {side: read_file(path, release, task, asked) for side, path in paths.items()}
     # A kind of probe that nothing called for, and that no file answers, was not put to the model.
-    put = {*task.named, *(name for file in files.values() for name in file.probes)}
-    marked = {
-        side: mark(file.replies.filter(pl.col("probe").is_in(put)), judge, unclear)
-        for side, file in files.items()
-    }
+    # Nor was one that only post answers put to the untouched model, or all of post would be a gain.
+    put, marked, not_asked = set(task.named), {}, set()
+    for side, file in files.items():
+        put |= file.probes
+        marked[side] = mark(file.replies.filter(pl.col("probe").is_in(put)), judge, unclear)
+        not_asked |= set(file.replies["probe"].unique()) - put
     if items:
         write_items(Path(items), marked)
     rows = side_by_side(asked, marked.get("pre"), marked["post"])
+    figures = by_group(rows)
+    if not_asked.intersection(PROBE_CHOICES["closed"]):
+        figures.pop("closed", None)  # The easier kinds alone must not pass for all.
     scores = {
-        **as_reported(by_group(rows)),
+        **as_reported(figures),
         "files": {side: file.account for side, file in files.items()},
         "one_label": one_label(marked),
-        "not_asked": [name for name in PROBE if name in asked["probe"] and name not in put],
+        "not_asked": [name for name in PROBE if name in not_asked],
         "unclear": unclear,
         "clustered_by": "paper" if task.everything["study"].has_nulls() else "study",
     }
