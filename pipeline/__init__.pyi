@@ -7,7 +7,7 @@ from .evaluate.experiment.one_step import run_model as run_model
 from .evaluate.experiment.teaching import run_experiment as run_experiment
 from .evaluate.exports.export import export_release as export_release
 from .evaluate.scoring.score import score_responses as score_responses
-from .evaluate.task.batches import iter_batches as iter_batches
+from .evaluate.task.load import iter_batches as iter_batches
 from .evaluate.task.selection import Selection as Selection
 from .release.read import Release as Release
 from .release.read import read_release as read_release

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ...evaluate.scoring import COUNTS
 from ...evaluate.scoring.cells import (
     RUBRIC_NOTE,
     one_label_text,
@@ -14,14 +15,6 @@ from ...evaluate.scoring.cells import (
 from ..console import table
 
 NAMED_IDS = 5
-_COUNTS = {
-    "missing": "missing",
-    "unclear": "unclear",
-    "refused": "refusals",
-    "cut off": "cut_off",
-    "prompt cut": "prompt_cut",
-    "unscored": "unscored",
-}
 
 
 def score_lines(scores: Mapping[str, Any], judged: bool) -> Iterator[str]:
@@ -51,8 +44,8 @@ def _row(name: str, summary: Mapping[str, Any], sides: Sequence[str]) -> dict[st
         "majority": percent(summary["baseline"]),
         "guesser": percent(summary["guesser_baseline"]),
         **{
-            heading: "/".join(str(summary[f"{side}_{count}"]) for side in sides)
-            for heading, count in _COUNTS.items()
+            count.replace("_", " "): "/".join(str(summary[f"{side}_{count}"]) for side in sides)
+            for count in COUNTS
         },
         "recall": "/".join(percent(summary[f"{side}_recall"]) for side in sides),
     }

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -15,7 +14,7 @@ Item = TypeVar("Item")
 
 
 def in_parallel(
-    work: Callable[[Item], None], items: Sequence[Item], concurrency: int, task: str = ""
+    work: Callable[[Item], object], items: Sequence[Item], concurrency: int, task: str = ""
 ) -> None:
     """After an error or Ctrl-C nothing new starts, and what is under way finishes.
 
@@ -23,19 +22,14 @@ def in_parallel(
     """
     if not 1 <= concurrency <= MAX_CONCURRENCY:
         raise MedkitError(f"--concurrency takes 1 to {MAX_CONCURRENCY}, and not {concurrency}.")
-    waiting = deque(items)
-    errors: list[Exception] = []
+    waiting = iter(items)
+    errors: list[BaseException] = []
 
     def drain() -> None:
-        while True:
-            try:
-                item = waiting.popleft()
-            except IndexError:
-                return
+        while not errors and (item := next(waiting, None)) is not None:
             try:
                 work(item)
             except Exception as error:
-                waiting.clear()
                 errors.append(error)
             advance(1)
 
@@ -46,11 +40,10 @@ def in_parallel(
             for thread in threads:
                 thread.start()
             _wait(threads)
-        except KeyboardInterrupt:
-            waiting.clear()
+        except KeyboardInterrupt as interrupt:
+            errors.insert(0, interrupt)
             log.info("Waiting for the requests under way. Ctrl-C again gives them up.")
             _wait(threads)
-            raise
     if errors:
         raise errors[0]
 

@@ -36,16 +36,11 @@ class Line(msgspec.Struct, omit_defaults=True, gc=False):
     retrieved: Any = None  # the `pmids` of each retrieved evidence text, best first
 
     @classmethod
-    def of(cls, probe: str, digest: str, prompt: str, reply: Reply, **origin: Any) -> "Line":
-        return cls(
-            id=probe,
-            response=reply.encode(errors="replace").decode(),
-            prompt_sha256=prompt_hash(prompt),
-            digest=digest,
-            cut_off=reply.cut_off,
-            prompt_cut=reply.prompt_cut,
-            **origin,
-        )
+    def of(cls, prompt: str, reply: Reply, **origin: Any) -> "Line":
+        """Without its probe's id and digest, since several probes may share it."""
+        text = reply.encode(errors="replace").decode()
+        marks = {"cut_off": reply.cut_off, "prompt_cut": reply.prompt_cut}
+        return cls("", text, prompt_sha256=prompt_hash(prompt), **marks, **origin)
 
 
 def prompt_hash(prompt: str) -> str:

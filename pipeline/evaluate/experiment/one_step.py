@@ -11,13 +11,13 @@ from ...base.errors import MedkitError, file_errors
 from ...base.files import locked
 from ...probes import PROBE
 from ..asking import CONTEXTS
-from ..asking.chat import Chat, server_of
+from ..asking.calls import Asking, Question, calls, settle
+from ..asking.chat import Chat
 from ..asking.parallel import in_parallel
-from ..asking.provenance import PROBE_DIGEST
 from ..asking.store import Line, append, as_table, prompt_hash, read_lines, tidy
 from ..messages import Prompt, Reply
 from ..scoring.marks import RECALLED, as_asked
-from ..task.load import Task, load_task, probe_rows
+from ..task.load import PROBE_DIGEST, Task, load_task, probe_rows
 from ..task.outputs import require_no_input
 from ..task.selection import Selection
 from .identity import Identity, differences, of_line
@@ -49,53 +49,62 @@ def run_model(
     find = load_choice("--context", context, CONTEXTS)(task, top_k)
     pmids = dict(task.known.group_by("evidence").agg(pl.col("pmids").min()).rows())
     chat = Chat(base_url, model, max_tokens)
-    identity = {"model": model, "context": context, "server": server_of(base_url)}
-    given: list[tuple[Line, Reply]] = []
-    refused: list[str] = []
+    identity = {"model": model, "context": context, "server": chat.server}
+    planned = _by_id(task.probes)
+    given: dict[Any, Reply] = {}
 
     def prompt_for(probe: Probe) -> Prompt:
         return Prompt(probe["input"], evidence=find(probe))
 
-    def ask(probe: Probe) -> None:
-        prompt = prompt_for(probe)
+    def answer(questions: list[Question]) -> dict[Question, Line]:
+        [question] = questions
+        prompt = prompt_for(planned[question.about])
         if (reply := chat.ask(prompt)) is None:
-            refused.append(probe["id"])
-            return
-        line = Line.of(
-            probe["id"], probe["digest"], prompt, reply, max_tokens=max_tokens, **identity
-        )
-        line.retrieved = [pmids[text] for text in prompt.evidence] if context == "bm25" else None
-        append(out, [line])
-        given.append((line, reply))
+            return {}
+        given[question.about] = reply
+        found = [pmids[text] for text in prompt.evidence] if context == "bm25" else None
+        return {
+            question: Line.of(prompt, reply, max_tokens=max_tokens, retrieved=found, **identity)
+        }
 
     with locked(out):
         stored = _stored(out)
         _require_same_run(out, stored, task, identity, max_tokens, prompt_for)
         tidy(out)
         pending = [
-            probe
-            for probe in task.probes.with_columns(digest=PROBE_DIGEST).iter_rows(named=True)
-            if not _is_settled(stored.get(probe["id"]), max_tokens)
+            (
+                Question(probe["input"], PROBE[probe["probe"]].closed, name),
+                Asking(out, name, probe["digest"]),
+            )
+            for name, probe in planned.items()
+            if not _is_settled(stored.get(name), max_tokens)
         ]
-        in_parallel(ask, pending, concurrency, f"Asking {len(pending):,} probes")
-        for line, reply in given:
-            if reply.prompt_cut and not line.prompt_cut:  # Only a later reply showed it.
-                line.prompt_cut = True
-                append(out, [line])
+        # Each call has one question, so each reply is stored as it arrives.
+        title = f"Asking {len(pending):,} probes"
+        in_parallel(lambda call: settle(call, answer), [*calls(pending, 1)], concurrency, title)
+        stored = _stored(out)
+        for name, reply in given.items():
+            if reply.prompt_cut and not stored[name].prompt_cut:  # Only a later reply showed it.
+                stored[name].prompt_cut = True
+                append(out, [stored[name]])
         tidy(out)
-        rows = as_asked(task).join(as_table(list(_stored(out).values())), "id")
+    rows = as_asked(task).join(as_table(list(stored.values())), "id")
     found = rows.select(pl.col("cut_off", "prompt_cut").sum(), recall=RECALLED.mean())
     figures: dict[str, Any] = {"asked": len(given), "kept": task.probes.height - len(pending)}
     for name, value in found.row(0, named=True).items():
         if value or (name == "recall" and value is not None):
             figures[name] = value
-    if refused:
+    if refused := [asking.id for _, asking in pending if asking.id not in given]:
         cut_off = f", {figures['cut_off']} of them cut off" if "cut_off" in figures else ""
         raise MedkitError(
             f"{len(refused)} probes got no answer, such as {min(refused)}. {chat.why_refused()} "
             f"The other answers are in {out}{cut_off}. Run again to ask only these."
         )
     return figures
+
+
+def _by_id(probes: pl.DataFrame) -> dict[Any, Probe]:
+    return {probe["id"]: probe for probe in probes.with_columns(digest=PROBE_DIGEST).to_dicts()}
 
 
 def _stored(out: Path) -> dict[str, Line]:
@@ -117,12 +126,7 @@ def _require_same_run(
     prompt_for: Callable[[Probe], Prompt],
 ) -> None:
     """Every line of the file, selected or not, must be one that this command could write."""
-    probes = (
-        probe_rows(task.everything, list(PROBE))
-        .filter(pl.col("id").is_in(list(stored)))
-        .with_columns(digest=PROBE_DIGEST)
-        .rows_by_key("id", named=True, unique=True, include_key=True)
-    )
+    probes = _by_id(probe_rows(task.everything, list(PROBE)).filter(pl.col("id").is_in([*stored])))
     for line in stored.values():
         probe = probes.get(line.id)
         if changed := differences(of_line(line), identity):

@@ -1,17 +1,14 @@
 """The protocol: what is taught and what is asked at each step. No method has a say in it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
 from ...facts import FACT_COLUMNS, draw
 from ...probes import PROBE
-from ..asking.provenance import PROBE_DIGEST
 from ..scoring.marks import as_asked
 from ..task import PROBE_CHOICES
-from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, Task, probe_rows
+from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, PROBE_DIGEST, Task, probe_rows, slices
 from .controls import draw_controls, safe_to_prepare
 
 # All that a method sees of an update. Every other probe is held out.
@@ -101,14 +98,6 @@ def make_plan(task: Task, retention: Retention, seed: int) -> tuple[Plan, Lesson
             batches=[(label, rows.select(TEACHABLE)) for label, rows in slices(updates, "batch")],
         ),
     )
-
-
-def slices(rows: pl.DataFrame, column: str) -> Iterator[tuple[Any, pl.DataFrame]]:
-    """Each run of equal values. Thousands of copies, as of `partition_by`, would fill the memory."""
-    start = 0
-    for length, value in rows[column].rle().struct.unnest().rows():
-        yield value, rows.slice(start, length)
-        start += length
 
 
 def _control_probes(task: Task, probes: pl.DataFrame, controls: pl.DataFrame) -> pl.DataFrame:

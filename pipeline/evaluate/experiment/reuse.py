@@ -5,15 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from ...base.errors import MedkitError
-from ..asking.store import read_lines
-from ..messages import Reply
+from ..asking.store import Line, read_lines
 from .asking import Asker
 from .folder import RECORD, read_record
 from .identity import differences, of_line
 from .plan import CONTROL_PRE, PRE
 
 
-def reusable_replies(source: Path, asker: Asker, askings: pl.DataFrame) -> dict[str, Reply]:
+def reusable_replies(source: Path, asker: Asker, askings: pl.DataFrame) -> dict[str, Line]:
     """By their probes' digests, from an experiment's folder or a file of `run`."""
     path, ours = source / PRE if source.is_dir() else source, asker.record
 
@@ -42,9 +41,7 @@ def reusable_replies(source: Path, asker: Asker, askings: pl.DataFrame) -> dict[
     for identity in stated:
         if changed := differences(identity, untouched):
             raise refusal(f"is not of this model untouched: it has another {changed[0]}")
-    replies = {
-        line.digest: Reply(str(line.response), line.cut_off, line.prompt_cut) for line in lines
-    }
+    replies = {line.digest: line for line in lines}
     # Only asking can show what a user's own code, or a change of its options, does.
     if not same and (probe := asker.disagrees(askings, replies)):
         raise refusal(f"is not of this model untouched, which answers {probe} otherwise")

@@ -16,8 +16,7 @@ from ...base.progress import Pace, log
 from ...probes import PROBE
 from ...schema import BENCHMARK_NAMES
 from ..asking.chat import server_of
-from ..asking.store import tidy
-from ..messages import Reply
+from ..asking.store import Line, tidy
 from ..task.load import load_task
 from ..task.selection import Selection, as_recorded
 from .asking import Asker
@@ -132,7 +131,7 @@ def _start(choice: Choice, record: Record, stored: Record | None, folder: Path) 
 
 
 def _follow(
-    asker: Asker, lessons: Lessons, steps: Mapping[int, pl.DataFrame], reused: Mapping[str, Reply]
+    asker: Asker, lessons: Lessons, steps: Mapping[int, pl.DataFrame], reused: Mapping[str, Line]
 ) -> list[str]:
     """A resumed run is taught its batches again, and is asked only what it has not answered."""
     total = len(lessons.batches)

@@ -8,8 +8,7 @@ import polars as pl
 
 from ...facts import LABELS
 from ...probes import PROBE
-from ..asking.provenance import PROBE_DIGEST
-from ..task.load import ABOUT_PARTNER, CLOSED, Task
+from ..task.load import ABOUT_PARTNER, CLOSED, PROBE_DIGEST, Task
 
 _CHOICES = pl.lit(list(LABELS))
 _LM_EVAL_CLOSED = {

@@ -9,9 +9,9 @@ import polars as pl
 from ...base.errors import MedkitError
 from ...probes import PROBE
 from ...release.read import ids_of_matched_file, read_part
-from ..asking.provenance import check_replies
-from ..asking.store import as_table, read_lines
-from ..task.load import Task, probe_rows
+from ..asking.store import as_table, prompt_hash, read_lines
+from ..messages import Prompt
+from ..task.load import PROBE_DIGEST, Task, probe_rows
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,32 @@ def read_file(path: Path, release: str | Path, task: Task, asked: pl.DataFrame) 
     account = {
         "answered": used.height,
         "outside_selection": last.height - used.height - unknown.height,
-        "unchecked": check_replies(path, used, task),
+        "unchecked": _check(path, used, task),
         **{name: {"count": len(found), "ids": found.to_list()} for name, found in problems.items()},
     }
     return ReplyFile(replies, set((used if planned is None else due)["probe"].unique()), account)
+
+
+def _check(path: Path, replies: pl.DataFrame, task: Task) -> int:
+    """Refuse replies to other questions. Returns how many have nothing to show it either way."""
+    stated = pl.col("stated_digest")
+    foreign = replies.filter(stated != PROBE_DIGEST)["id"].to_list()
+    # Version 1.0 wrote only the hash of the prompt, which can be made again unless it was retrieved.
+    older = replies.filter(stated.is_null(), pl.col("context").is_in(["none", "oracle"]))
+    older = older.drop_nulls("prompt_sha256").join(
+        task.everything.select("evidence", update_id="id"), "update_id", maintain_order="left"
+    )
+    for line in older.iter_rows(named=True):
+        evidence = [line["evidence"]] if line["context"] == "oracle" else []
+        if prompt_hash(Prompt(line["input"], evidence=evidence)) != line["prompt_sha256"]:
+            foreign.append(line["id"])
+    if foreign:
+        raise MedkitError(
+            f"{path} answers other questions than this release asks, for {len(foreign):,} probes "
+            f"such as {foreign[0]}. It comes from a build with another seed, rule set, wording or "
+            "version. Score it against the release that it was made from."
+        )
+    return replies["stated_digest"].null_count() - older.height
 
 
 def _planned(path: Path) -> pl.DataFrame | None:

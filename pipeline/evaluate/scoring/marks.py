@@ -56,7 +56,7 @@ def as_asked(task: Task) -> pl.DataFrame:
 def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wrong") -> pl.DataFrame:
     """Mark rows of `as_asked` that have the columns of a stored reply. An id may come often.
 
-    Adds label, mark, missing, refused, unclear and judged. A null mark is unscored. A null
+    Adds label, mark, missing, refusals, unclear and judged. A null mark is unscored. A null
     response is a missing reply, which is wrong: leaving it out would flatter a model that fails.
     """
     require_choice("--unclear", unclear, UNCLEAR_CHOICES)
@@ -77,7 +77,6 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
             rows["label"].scatter(decided, verdicts.drop_nulls()),
             rows["judged"].scatter(decided, True),
         )
-    refused = _LABEL.eq_missing(REFUSAL)
     skipped = (_LABEL == UNCLEAR) & ~pl.col("judged") & (unclear == "skip")
     correct = pl.when(~skipped).then(pl.col("target") == _LABEL).cast(pl.Float64)
     # Without a judge, the refusals and failures alone would pass for an open probe's score.
@@ -86,7 +85,7 @@ def mark(replies: pl.DataFrame, judge: Judge | None = None, unclear: str = "wron
     )
     return rows.with_columns(
         mark=pl.when(CLOSED).then(correct).otherwise(grade / TOP_GRADE),
-        refused=refused,
+        refusals=_LABEL.eq_missing(REFUSAL),
         unclear=CLOSED & ~_LABEL.is_in([*LABELS, REFUSAL, MISSING]),
     )
 

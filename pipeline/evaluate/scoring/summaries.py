@@ -9,19 +9,11 @@ from ...facts import LABELS, NO_DIFFERENCE
 from ...probes import OWN_PROBES, PROBE
 from ...review.guessers import GUESSES
 from ..task.load import CLOSED, OWN_CLOSED
+from . import COUNTS
 from .intervals import difference_interval, mean_interval
 from .marks import RECALLED
 
 SIDES = ("pre", "post")
-# Each count's name in the scores, and the column of `side_by_side` that it sums.
-_COUNTS = {
-    "unscored": "unscored",
-    "refusals": "refused",
-    "unclear": "unclear",
-    "cut_off": "cut_off",
-    "prompt_cut": "prompt_cut",
-    "missing": "missing",
-}
 
 
 def side_by_side(
@@ -35,7 +27,7 @@ def side_by_side(
     rows = probes.select("id", "update_id", "probe", "batch", "cluster", **guessed_right)
     for side, marks in (("pre", post.clear() if pre is None else pre), ("post", post)):
         marks = marks.with_columns(unscored=pl.col("mark").is_null())
-        flags = marks.select(*_COUNTS.values(), recalled=RECALLED)
+        flags = marks.select(*COUNTS, recalled=RECALLED)
         marks = marks.select("id", pl.col("mark").alias(side)).hstack(
             flags.select(pl.all().name.prefix(f"{side}_"))
         )
@@ -56,7 +48,7 @@ def all_closed_right(rows: pl.DataFrame) -> pl.DataFrame:
             pl.col("cluster").first(),
             pl.when(lowest.count() == closed_probes).then(lowest.min()),
             pl.col("scored").all(),
-            pl.col(f"{side}_{flag}" for side in SIDES for flag in _COUNTS.values()).max(),
+            pl.col(f"{side}_{flag}" for side in SIDES for flag in COUNTS).max(),
             pl.col("pre_recalled", "post_recalled").min(),
             answered=pl.len(),
         )
@@ -78,9 +70,7 @@ def summaries(rows: pl.DataFrame, by: Sequence[str]) -> dict[tuple[Any, ...], di
     }
     for side in SIDES:
         figures[f"{side}_alone"] = pl.col(side).mean()
-        figures |= {
-            f"{side}_{name}": pl.col(f"{side}_{flag}").sum() for name, flag in _COUNTS.items()
-        }
+        figures |= {f"{side}_{count}": pl.col(f"{side}_{count}").sum() for count in COUNTS}
         figures[f"{side}_recall"] = pl.col(f"{side}_recalled").mean()
     groups = rows.group_by(by, maintain_order=True).agg(
         pl.col(*GUESSES).filter("scored").mean(), **figures

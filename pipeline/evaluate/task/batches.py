@@ -1,28 +1,12 @@
-"""Updates in time order, in batches."""
-
-from collections.abc import Iterator
-from pathlib import Path
+"""The batch of each update."""
 
 import polars as pl
 
 from ...base.choices import require_choice
 from ...base.progress import log
-from ...release.read import Release, read_release
+from ...release.read import Release
 from . import BATCHINGS, CALENDARS, DATE_COLUMNS
-from .selection import Selection, effective_date, known_by_then, select
-
-BATCH_ORDER = ("batch", "effective_date", "id")
-
-
-def iter_batches(
-    release: str | Path, by: str = "weekly", *, selection: Selection | None = None
-) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Each batch's label and its updates, in time order."""
-    opened, selection = read_release(release), selection or Selection()
-    known = known_by_then(with_batches(opened, selection, by), selection)
-    _, rows = select(known, opened, selection)
-    batches = rows.sort(BATCH_ORDER).group_by("batch", maintain_order=True)
-    return ((label, batch) for (label,), batch in batches)
+from .selection import Selection, effective_date
 
 
 def with_batches(release: Release, selection: Selection, by: str) -> pl.DataFrame:

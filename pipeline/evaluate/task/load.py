@@ -1,22 +1,26 @@
 """A release as one row per probe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from ...base.choices import require_choice
 from ...base.errors import MedkitError
+from ...facts import digest
 from ...probes import LOCALITY_CLOSED, PROBE, PROBES
 from ...release.read import read_release
 from . import PROBE_CHOICES
-from .batches import BATCH_ORDER, with_batches
+from .batches import with_batches
 from .selection import Selection, known_by_then, select
 
 CLOSED = pl.col("probe").is_in([probe.name for probe in PROBE.values() if probe.closed])
 ABOUT_PARTNER = pl.col("probe").is_in([name for name in PROBE if PROBE[name].about_partner])
 OWN_CLOSED = CLOSED & ~ABOUT_PARTNER
+# An id survives another seed, rule set or wording, so only this ties a reply to its question.
+PROBE_DIGEST = digest("input", "target")
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,26 @@ def load_task(
     everything = _with_partner_probe(with_batches(opened, selection, by))
     known = known_by_then(everything, selection)
     earlier, updates = select(known, opened, selection)
-    updates = updates.sort(BATCH_ORDER)
+    updates = updates.sort("batch", "effective_date", "id")
     if (rows := probe_rows(updates, named)).is_empty():
         raise MedkitError("No selected update has one of the probes that --probe names.")
     return Task(everything, known, earlier, updates, named, rows)
+
+
+def iter_batches(
+    release: str | Path, by: str = "weekly", *, selection: Selection | None = None
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each batch's label and its updates, in time order."""
+    updates = load_task(release, selection, ["update"], by).updates
+    return slices(updates.drop(LOCALITY_CLOSED.question, LOCALITY_CLOSED.target), "batch")
+
+
+def slices(rows: pl.DataFrame, column: str) -> Iterator[tuple[Any, pl.DataFrame]]:
+    """Each run of equal values. Thousands of copies, as of `partition_by`, would fill the memory."""
+    start = 0
+    for length, value in rows[column].rle().struct.unnest().rows():
+        yield value, rows.slice(start, length)
+        start += length
 
 
 def _probe_names(choices: Sequence[str]) -> list[str]:

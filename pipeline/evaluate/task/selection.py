@@ -59,7 +59,7 @@ def as_recorded(selection: Selection) -> dict[str, Any]:
     """The selection as a run stores it, with the earlier release's hash in place of its path."""
     files = release_files(selection.new_since, offline=False) if selection.new_since else []
     return asdict(selection) | {
-        "since": first_day(selection),
+        "since": _day("--since", selection.since),
         "until": _day("--until", selection.until),
         "new_since": " ".join(f"sha256:{sha256(path)}" for path in files) or None,
     }
@@ -68,10 +68,6 @@ def as_recorded(selection: Selection) -> dict[str, Any]:
 def effective_date(selection: Selection) -> pl.Expr:
     """The day on which an update counts, for the window, the batches and retrieval alike."""
     return pl.coalesce(DATE_COLUMNS[selection.dated_by], "date")
-
-
-def first_day(selection: Selection) -> str | None:
-    return _day("--since", selection.since)
 
 
 def known_by_then(updates: pl.DataFrame, selection: Selection) -> pl.DataFrame:
@@ -105,7 +101,7 @@ def select(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The updates that meet the selection, in time order: before its window, and within it."""
     require_choice("--conflicts", selection.conflicts, CONFLICT_CHOICES)
-    within = pl.col("effective_date") >= pl.lit(first_day(selection) or "")
+    within = pl.col("effective_date") >= pl.lit(_day("--since", selection.since) or "")
     rows = known.sort(pl.col("effective_date"), "id")
     if selection.where is not None:
         from .where import ids_where
