@@ -57,6 +57,13 @@ def test_the_key_is_sent_and_never_written(run, server, monkeypatch):
     assert len(server.requests) == asked + 1
 
 
+@pytest.mark.parametrize("status", [400, 401])
+def test_a_key_in_the_address_is_hidden_where_the_server_quotes_it(run, server, status):
+    server.handler = lambda request: Reply(f"not for {request.query['key']}", status)
+    with pytest.raises(MedkitError, match=f"{server.url}/v1/chat.* not for <hidden>"):
+        run(base_url=f"{server.url}/v1/?key=topSECRET")
+
+
 def test_concurrency_is_used_and_bounded(run, server):
     together, room, crowded = threading.Barrier(3, timeout=20), threading.Semaphore(3), []
 

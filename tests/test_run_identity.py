@@ -58,6 +58,16 @@ def test_a_folder_of_another_run_is_left_alone(run):
         run(Constant, out="run/controls")
 
 
+def test_an_option_may_be_infinite_or_restate_a_default_of_none(run):
+    class Clipped(Constant):
+        def __init__(self, clip=float("inf"), layer: int | None = None):
+            super().__init__()
+
+    folder = run(Clipped)
+    assert compare_experiments([folder])["runs"][0]["options"] == {"clip": "inf", "layer": None}
+    assert run(Clipped, options=["layer=None", "clip=Infinity"]) == folder
+
+
 def test_a_run_that_got_no_reply_does_not_bar_the_corrected_command(served, nowhere):
     with pytest.raises(MedkitError, match="Check the server"):
         served("none", base_url=nowhere)

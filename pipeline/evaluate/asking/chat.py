@@ -10,6 +10,7 @@ from ...base import http
 from ...base.errors import MedkitError, redact
 from ...base.progress import log
 from ..messages import Reply
+from ..secrets import quoted, secrets_in
 from .completions import Completion, read_completion
 from .limits import PromptLimit
 
@@ -42,6 +43,9 @@ class Chat:
         path, mark, query = base_url.strip().partition("?")
         path = path.rstrip("/").removesuffix("/chat/completions")
         self._url = f"{path}/chat/completions{mark}{query}"
+        self._secrets = {
+            part for part in secrets_in(base_url) if part not in http.address(self._url)
+        }
         self._settings = {"model": model, "temperature": 0, "max_tokens": max_tokens}
         self._client = http.Client(
             transient=lambda refusal: http.is_transient(refusal) and not _context_is_full(refusal)
@@ -72,12 +76,13 @@ class Chat:
         try:
             completion = self._complete(prompt)
         except (http.Refused, http.Outage) as error:
+            words = quoted(error, self._secrets)
             if error.status in _OF_THE_PROMPT or (
                 error.status not in _OF_THE_SETUP and self._works()
             ):
-                raise PromptRefused(str(error)) from error
+                raise PromptRefused(words) from error
             raise MedkitError(
-                f"{error} Check the server, its address (it usually ends in /v1), the model's name "
+                f"{words} Check the server, its address (it usually ends in /v1), the model's name "
                 "and OPENAI_API_KEY, then run the command again. Finished work is kept."
             ) from error
         if completion.filtered:

@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import io
 import json
+import math
 import pickle
 import re
 import sys
@@ -39,7 +40,7 @@ def recorded_options(options: Mapping[str, Any], method: str) -> dict[str, Any]:
         if isinstance(value, str) and (method in METHODS or key in MODEL_OPTIONS):
             return redact(value)
         if isinstance(value, int | float | None) and not _SECRET_NAME.search(key):
-            return value
+            return value if math.isfinite(value or 0) else str(value)  # JSON has no infinity.
         # A slow digest makes it costly to find a password by trying.
         digest = hashlib.pbkdf2_hmac("sha256", _written(value), key.encode(), 20_000)
         return f"digest:{digest[:8].hex()}"

@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import json
-import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,7 +15,8 @@ from typing import Any, Protocol
 import msgspec
 import polars as pl
 
-from ...base.errors import SHORTEST_SECRET, MedkitError
+from ...base.errors import MedkitError
+from ..secrets import quoted, secrets_in
 from . import METHODS
 from .seeding import seeded
 
@@ -77,7 +77,7 @@ def choose_method(
     if not isinstance(given, type):
         if options:
             raise MedkitError("Options are for a method's class, and this one is already made.")
-        secrets = _secrets(getattr(given, "__dict__", {}))
+        secrets = secrets_in(getattr(given, "__dict__", {}))
         return Choice(name, given, {}, {}, {}, settings["seed"], secrets)
     signature = inspect.signature(given)
     parameters = signature.parameters
@@ -105,17 +105,8 @@ def choose_method(
         for key, parameter in parameters.items()
         if key not in settings and isinstance(parameter.default, _PLAIN_VALUES)
     }
-    secrets = _secrets([settings["base_url"], None if name in METHODS else options])
+    secrets = secrets_in([settings["base_url"], None if name in METHODS else options])
     return Choice(name, given, dict(options), taken, defaults, settings["seed"], secrets)
-
-
-def _secrets(given: object) -> set[str]:
-    """Each text that a method was given, and such parts of it as a password in an address."""
-    if isinstance(given, str):
-        parts = (given, *re.split(r"[\s:@?&=;]", given))
-        return {part for part in parts if len(part) >= SHORTEST_SECRET}
-    members = list(given.values()) if isinstance(given, Mapping) else given
-    return set().union(*map(_secrets, members)) if isinstance(members, list | tuple) else set()
 
 
 def revisions(method: Method) -> tuple[str | None, str | None]:
@@ -144,7 +135,11 @@ def _read_option(text: str, parameters: Mapping[str, inspect.Parameter]) -> tupl
     key = key.strip().replace("-", "_")
     if not (key and equals):
         raise MedkitError("--option takes KEY=VALUE, such as --option top_k=3.")
-    if kind := _declared_type(parameters.get(key)):
+    declared = parameters[key].annotation if key in parameters else None
+    name, *others = getattr(declared, "__name__", str(declared)).split(" | ")
+    if others == ["None"] and value in ("None", "null"):
+        return key, None
+    if others in ([], ["None"]) and (kind := _PLAIN_TYPES.get(name)):
         try:
             return key, msgspec.convert(value, kind, strict=False)
         except msgspec.ValidationError:
@@ -155,13 +150,6 @@ def _read_option(text: str, parameters: Mapping[str, inspect.Parameter]) -> tupl
         return key, value
 
 
-def _declared_type(parameter: inspect.Parameter | None) -> type | None:
-    if parameter is None:
-        return None
-    written = getattr(parameter.annotation, "__name__", str(parameter.annotation))
-    return _PLAIN_TYPES.get(written.removesuffix(" | None"))
-
-
 @contextmanager
 def _failures(what: str, fix: str, secrets: Iterable[str] = ()) -> Iterator[None]:
     """Report an error in a method's own code, with the line that raised it."""
@@ -170,10 +158,8 @@ def _failures(what: str, fix: str, secrets: Iterable[str] = ()) -> Iterator[None
     except MedkitError:
         raise
     except (Exception, SystemExit) as error:
-        frame, words = traceback.extract_tb(error.__traceback__)[-1], str(error)
-        for secret in sorted(secrets, key=len, reverse=True):
-            words = words.replace(secret, "<hidden>")
+        frame = traceback.extract_tb(error.__traceback__)[-1]
         raise MedkitError(
-            f"{what}: {type(error).__name__}: {words} "
+            f"{what}: {type(error).__name__}: {quoted(error, secrets)} "
             f"({Path(frame.filename).name}, line {frame.lineno}). {fix}".strip()
         ) from error
