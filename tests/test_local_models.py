@@ -304,7 +304,7 @@ def test_lora_does_not_rehearse_an_answer_that_was_revised(llama):
     learner = LoraTraining(llama, epochs=1)
     for label in LABELS:
         learner.integrate(batch_of(PROMPTS[:1], [label]))
-    assert learner.earlier == [(PROMPTS[0], LABELS[-1])]
+    assert learner.model._taught == [(PROMPTS[0], LABELS[-1])]
 
 
 @pytest.mark.parametrize("family", ["llama", "t5"])

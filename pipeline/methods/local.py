@@ -1,5 +1,6 @@
 """A model on this machine, through transformers: batched, greedy, and on a GPU if there is one."""
 
+import math
 import random
 import re
 from bisect import bisect_right
@@ -58,6 +59,7 @@ class LocalModel:
         stops = self.network.generation_config.eos_token_id
         stops = [*(stops if isinstance(stops, list) else [stops]), self.tokenizer.eos_token_id]
         self._stops = set(stops) - {None}
+        self._taught: list[Lesson] = []
 
     @cached_property
     def revision(self) -> str:
@@ -98,22 +100,27 @@ class LocalModel:
         lessons: Sequence[Lesson],
         epochs: int,
         lr: float,
-        rehearse: Callable[[], Sequence[Lesson]] = list,
+        rehearse: float = 0,
         after_step: Callable[[], object] = lambda: None,
     ) -> None:
         """Train the weights that require a gradient. Dropout stays off, as in most editors.
 
-        `rehearse` gives further lessons for each epoch.
+        In each epoch, `rehearse` lessons of earlier calls are drawn for each new one.
         """
+        # An answer that a new lesson revises is rehearsed no more.
+        revised = {prompt for prompt, _ in lessons if prompt}
+        earlier = [lesson for lesson in self._taught if lesson[0] not in revised]
+        self._taught = [*earlier, *lessons]
+        rehearsed = min(len(earlier), math.ceil(rehearse * len(lessons)))
         weights = [weight for weight in self.network.parameters() if weight.requires_grad]
         for weight in weights:
             # In bfloat16, most steps would be rounded away.
             weight.data = weight.data.float()
         optimizer = torch.optim.Adam(weights, lr=lr)
         for _ in range(epochs):
-            due, worst = [*lessons, *rehearse()], 0.0
+            due, worst = [*lessons, *random.sample(earlier, rehearsed)], 0.0
             random.shuffle(due)
-            steps = -(-len(due) // LESSONS_IN_A_STEP)
+            steps = math.ceil(len(due) / LESSONS_IN_A_STEP)
             for step in (due[start::steps] for start in range(steps)):
                 for group in groups([sum(map(len, self._encode_lesson(one))) for one in step]):
                     losses = self.losses([step[position] for position in group])
