@@ -118,6 +118,29 @@ def test_members_become_one_arm_whichever_way_their_rows_face(build_rows, caplog
     assert '"Misspelt"' in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("erratum", "left"),
+    [
+        ({"regimen": "Rd", "drop": True}, ["RD > Z"]),
+        ({"regimen": "Rd", "answer": "no difference"}, ["RD > Z", "Rd = Z"]),
+        ({"regimen": "Z", "comparator": "RD", "scope": "comparison", "drop": True}, ["Rd > Z"]),
+        ({"members": ["Rd", "X"]}, ["RD > Z", "Rd > Z"]),
+        ({"regimen": "rd", "drop": True}, ["RD > Z", "Rd > Z"]),
+    ],
+)
+def test_letter_case_counts_where_it_tells_two_arms_apart(build_rows, erratum, left):
+    rows = (row(regimen=name, comparator="Z") for name in ("Rd", "RD"))
+    signs = {"superior": ">", "no difference": "="}
+    found = verdicts(build_rows(*rows, rules=rule_file(**erratum)))
+    assert sorted(f"{one} {signs[answer]} {other}" for one, answer, other, _ in found) == left
+
+
+def test_letter_case_counts_where_it_tells_two_studies_apart(build_rows):
+    rows = (row(study=name, regimen=name) for name in ("PROTECT", "ProtecT"))
+    build = build_rows(*rows, rules=rule_file(study="ProtecT", drop=True))
+    assert part(build, "updates")["study"].to_list() == ["PROTECT"]
+
+
 def test_recall_alone_sets_only_two_labels():
     errata = load_rules("corrected").rules.errata
     assert all(erratum.basis for erratum in errata)
@@ -151,6 +174,8 @@ def test_no_built_in_erratum_is_stale(whole_corrected):
         ("GIMEMA/DSIL APL0406", [("EFS", True)]),
         ("KEYNOTE-240", []),
         ("SECRAB", []),
+        ("ATALANTE", [("PFS", False)]),
+        ("GENERATE", [("OS", False)]),
     ],
 )
 def test_what_errata_leave_of_a_real_trial(whole_corrected, study, answers):

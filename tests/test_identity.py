@@ -71,6 +71,13 @@ ARMS = {
         [win("Mel", "RVD"), win("Mel", "RVD", condition="Autologous HSCT conditioning regimen")],
         ["Mel, then auto HSCT > RVD"],
     ),
+    "two transplants": (
+        [
+            win("Mel", "BuCy", condition=c)
+            for c in ("Melanoma", "Autologous HSCT conditioning regimen")
+        ],
+        ["Mel, then auto HSCT > BuCy, then auto HSCT"],
+    ),
     "one pair of figures": ([win("Z", x, **figures("54", "27")) for x in "AB"], ["Z > A or B"]),
     "no numbers": ([win("Z", x) for x in "AB"], ["Z > A", "Z > B"]),
     "an umbrella name": (
@@ -123,6 +130,14 @@ FILINGS = {
     "two answers": (
         [row(), row(condition="Sarcoma", efficacy="Similar OS")],
         ["Melanoma", "Sarcoma"],
+    ),
+    "two diseases that another pair tells apart": (
+        [
+            *(row(condition=disease) for disease in ("Melanoma", "Sarcoma")),
+            win("X", "Betanib"),
+            tie("X", "Betanib", condition="Sarcoma"),
+        ],
+        ["Melanoma", "Melanoma", "Sarcoma", "Sarcoma"],
     ),
     "two substudies": (
         [row(substudy="A"), row(condition="Sarcoma", substudy="B")],

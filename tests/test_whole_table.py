@@ -80,12 +80,14 @@ def test_true_comparisons_that_look_alike_stay_apart(by_rules):
         "BRIGHT AML 1019": 2,
         "CA184-041": 4,
         "CABINET": 2,
+        "Cullinan et al. 1985": 5,
         "IMMUNED": 3,
         "Johnson et al. 1996": 2,
         "MABLE": 2,
         "MONET1": 2,
         "NOSE": 3,
         "RIBBON-1": 2,
+        "SWOG S1117": 4,
     }
     assert {study: by_rules.filter(study=study).height for study in expected} == expected
 
@@ -97,6 +99,13 @@ def test_an_update_depends_on_its_own_study_alone(tables, by_rules):
     fact = ("id", "condition", "context", "regimen", "comparator", "answer", "estimate")
     found = without_errata(tables, shuffled)
     assert by_rules.filter(some).join(found, fact, "anti", nulls_equal=True).is_empty()
+
+
+def test_the_order_of_rows_does_not_choose_the_names_of_a_factorial_trial(tables):
+    rows = tables.results.filter(study="EAPLG APL 93")
+    numbered = (r.with_columns(source_row=pl.int_range(pl.len())) for r in (rows, rows.reverse()))
+    forward, backward = (without_errata(tables, r)["id"].to_list() for r in numbered)
+    assert forward == backward
 
 
 def test_corrected_questions_read_well(whole_corrected):

@@ -117,6 +117,7 @@ class Rules(Strict, frozen=True):
     umbrella_names: tuple[Text, ...] = ()
     misspellings: dict[Text, Text] = field(default_factory=dict)
     transplants: dict[Text, Text] = field(default_factory=dict)
+    conditionings: tuple[Text, ...] = ()
     misfits: tuple[Misfit, ...] = ()
     stage_misfits: tuple[StageMisfit, ...] = ()
     errata: tuple[Erratum, ...] = ()

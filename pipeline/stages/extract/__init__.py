@@ -7,7 +7,7 @@ from ...rules.model import RuleSet
 from ..result import Result, Sieve
 from .arms import with_arms
 from .endpoint_names import with_endpoint_names
-from .errata import apply_errata, list_members
+from .errata import apply_errata, list_members, with_case_counts
 from .labels import drop_doubtful, with_label
 
 NEEDED = {
@@ -23,7 +23,8 @@ NEEDED = {
 def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleSet) -> Result:
     """`results` has the columns of `with_reading`, which two rule sets can share."""
     rules, sieve = rule_set.rules, Sieve()
-    rows = sieve.drop(results, {f"no {name}": pl.col(c).is_null() for c, name in NEEDED.items()})
+    rows = with_case_counts(results)
+    rows = sieve.drop(rows, {f"no {name}": pl.col(c).is_null() for c, name in NEEDED.items()})
     rows = with_label(rows, outcome_lookup, rules)
     # An erratum may use HemOnc's words or an update's, so both are kept until it is applied.
     rows = rows.with_columns(pl.col(*ARMS, "endpoint").name.prefix("source_"))

@@ -22,6 +22,7 @@ def with_endpoint_names(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     )
     if rules.switches.endpoints_from_text:
         named = pl.coalesce(pl.when(cut).then(worded), named, worded)
+        named = named.str.replace_all("_", " ")  # what is left of a subscript
     texts = ["endpoint", "worded"]
     names = rows.select(texts).unique().with_columns(name=named.replace(rules.endpoint_names))
     rows = rows.join(names, texts, "left", nulls_equal=True, maintain_order="left")

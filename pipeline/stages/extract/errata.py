@@ -8,6 +8,7 @@ from ...facts import ARMS, NO_DIFFERENCE, UNDETERMINED, inverse, with_pair
 from ...rules.erratum import Erratum
 from ...rules.model import Rules, RuleSet
 from ..result import Sieve
+from .sides import key, shares
 
 AMBIGUOUS = "its erratum names a treatment that fits both arms"
 _PLACE = ("study", *ARMS, "condition", "biomarker", "context", "endpoint")
@@ -17,22 +18,48 @@ _ALIASES = {arm: f"{arm}_aliases" for arm in ARMS}
 Corrected = tuple[pl.DataFrame, list[str]]
 
 
+def with_case_counts(results: pl.DataFrame) -> pl.DataFrame:
+    """Errata ignore letter case, except in a study whose name or arms it alone tells apart.
+
+    Rd and RD are the two arms of ECOG E4A03, and PROTECT and ProtecT are two trials.
+    """
+    study, name = pl.col("study"), pl.col("name")
+    names = pl.concat(results.select(study, name=arm) for arm in ARMS).unique()
+    names = names.with_columns(name.str.split("|")).explode("name").unique()
+    arms = names.filter(key(study, name.str.to_lowercase()).is_duplicated())
+    studies = names.select(study.unique()).filter(study.str.to_lowercase().is_duplicated())
+    twins = pl.concat([arms["study"], studies["study"]])
+    return results.with_columns(case_counts=study.is_in(twins.implode()))
+
+
+def _folded(column: str) -> pl.Expr:
+    text = pl.col(column).str.strip_chars()
+    return pl.when("case_counts").then(text).otherwise(text.str.to_lowercase())
+
+
+def _beside(rows: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+    """Each row with each of the entries whose `given_study` is its study."""
+    ours, given = (pl.col(c).str.strip_chars().str.to_lowercase() for c in ("study", "given_study"))
+    joined = rows.join(entries, left_on=ours, right_on=given)
+    return joined.filter(_folded("study") == _folded("given_study"))
+
+
 def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> Corrected:
     """Write each arm whose `members` an erratum names as HemOnc writes a pooled one: "A|B"."""
     rules, own = rule_set.rules, rule_set.own_errata
     errata = rules.errata if rules.switches.merge_pooled_arms else own
     named = pl.DataFrame(
         [(n, e.study, name) for n, e in enumerate(errata) for name in e.members],
-        {"entry": pl.Int64, "study": pl.String, "member": pl.String},
+        {"entry": pl.Int64, "given_study": pl.String, "member": pl.String},
         orient="row",
     )
     cell = ("study", "name", "modifier")
-    study, name, modifier, member = (
-        pl.col(column).str.strip_chars().str.to_lowercase() for column in (*cell, "member")
+    name, modifier, member = map(_folded, ("name", "modifier", "member"))
+    cells = pl.concat(
+        rows.select("study", "case_counts", name=arm, modifier=f"{arm}_modifier") for arm in ARMS
     )
     found = (
-        pl.concat(rows.select("study", name=arm, modifier=f"{arm}_modifier") for arm in ARMS)
-        .join(named, left_on=study, right_on=study)
+        _beside(cells, named)
         .filter((member == name) | (member == pl.format("{} ({})", name, modifier)))
         .sort("entry", *cell)
         .unique(cell, keep="first", maintain_order=True)
@@ -41,11 +68,11 @@ def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> Corrected:
     lists = found.select(*cell, joined.name.suffix("s"), effect=pl.lit("pooled"))
     rows = rows.with_columns(erratum_effect=pl.lit(None, pl.String))
     for arm in ARMS:
-        key = {"study": "study", "name": arm, "modifier": f"{arm}_modifier"}
-        listed = rows.select(**key).join(
+        own_cell = {"study": "study", "name": arm, "modifier": f"{arm}_modifier"}
+        listed = rows.select(**own_cell).join(
             lists, cell, "left", nulls_equal=True, maintain_order="left"
         )
-        new = {arm: "names", key["modifier"]: "modifiers", "erratum_effect": "effect"}
+        new = {arm: "names", f"{arm}_modifier": "modifiers", "erratum_effect": "effect"}
         rows = rows.with_columns(pl.coalesce(listed[new[old]], old).alias(old) for old in new)
     missing = named.join(found, ["entry", "member"], "anti", maintain_order="left")
     return rows, [
@@ -92,11 +119,11 @@ def _overrule(
         .then(pl.lit(AMBIGUOUS))
     )
     changed = pl.col("given_answer") != pl.col("answer")
-    pair = ("study", "disease", pl.min_horizontal(ARMS), pl.max_horizontal(ARMS))
+    pair = key("study", "disease", pl.min_horizontal(ARMS), pl.max_horizontal(ARMS))
     rows = rows.with_columns(
         erratum_effect=pl.when(overruled)
         .then(pl.lit("label"))
-        .when(reason.is_not_null().any().over(pair))
+        .when(shares(pair, reason.is_not_null()))
         .then(pl.lit("other result dropped"))
         .otherwise("erratum_effect")
     )
@@ -127,10 +154,8 @@ def _first_fits(rows: pl.DataFrame, errata: list[Erratum], own: int) -> pl.DataF
         orient="row",
     ).with_columns(pl.all().str.strip_chars())
     unnamed = pl.when(given_scope="endpoint").then(pl.lit(UNDETERMINED))
-    candidates = rows.with_row_index("row").join(
-        entries.with_row_index("entry").with_columns(pl.col("given_endpoint").fill_null(unnamed)),
-        left_on=pl.col("study").str.to_lowercase(),
-        right_on=pl.col("given_study").str.to_lowercase(),
+    entries = entries.with_row_index("entry").with_columns(
+        pl.col("given_endpoint").fill_null(unnamed)
     )
 
     def fits(field: str, *columns: str) -> pl.Expr:
@@ -139,12 +164,10 @@ def _first_fits(rows: pl.DataFrame, errata: list[Erratum], own: int) -> pl.DataF
         return given.is_null() | same
 
     forward, mirrored = pl.col("forward"), pl.col("mirrored")
-    # HemOnc tells two doses apart by letter case alone, as in Rd and RD.
-    by_case = forward & mirrored & (_names(*ARMS, exact=True) != _names(*ARMS[::-1], exact=True))
-    same_way = pl.when(by_case).then(_names(*ARMS, exact=True)).otherwise(forward)
     answer = pl.col("given_answer")
     return (
-        candidates.with_columns(
+        _beside(rows.with_row_index("row"), entries)
+        .with_columns(
             pl.col("biomarker").fill_null("none"),
             forward=_names(*ARMS),
             mirrored=_names(*ARMS[::-1]),
@@ -163,21 +186,20 @@ def _first_fits(rows: pl.DataFrame, errata: list[Erratum], own: int) -> pl.DataF
             "entry",
             "given_reason",
             "given_basis",
-            given_answer=pl.when(same_way).then(answer).otherwise(inverse(answer)),
-            ambiguous=forward & mirrored & ~by_case & (answer != NO_DIFFERENCE),
+            given_answer=pl.when(forward).then(answer).otherwise(inverse(answer)),
+            ambiguous=forward & mirrored & (answer != NO_DIFFERENCE),
         )
     )
 
 
-def _names(first: str, second: str, exact: bool = False) -> pl.Expr:
+def _names(first: str, second: str) -> pl.Expr:
     """Whether the erratum's regimen names the row's arm `first`, and its comparator `second`."""
 
     def names(field: str, arm: str) -> pl.Expr:
-        given, aliases = pl.col(f"given_{field}"), pl.col(f"{arm}_aliases")
-        if not exact:
-            given = given.str.to_lowercase()
-            aliases = aliases.list.eval(pl.element().str.to_lowercase())
-        return given.is_null() | aliases.list.contains(given)
+        given, aliases = _folded(f"given_{field}"), pl.col(f"{arm}_aliases")
+        lowered = aliases.list.eval(pl.element().str.to_lowercase())
+        folded = pl.when("case_counts").then(aliases).otherwise(lowered)
+        return given.is_null() | folded.list.contains(given)
 
     return names("regimen", first) & names("comparator", second)
 

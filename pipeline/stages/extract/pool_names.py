@@ -46,8 +46,12 @@ def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
         "context_rank",
         pl.col("disease").str.len_chars(),
         -key(*names).n_unique().over(pool).cast(int),
-        pl.min_horizontal(names),
-        pl.max_horizontal(names),
+        # Two pools can have a pair in common, so it takes all their pairs to break a tie.
+        pl.concat_str(pl.min_horizontal(names), pl.max_horizontal(names), separator="\t")
+        .unique()
+        .sort()
+        .str.join("\t")
+        .over(pool),
     )
     pairs = pairs.sort(*order, "matchup").with_columns(
         chosen=pl.col("matchup") == pl.col("matchup").first().over("arm"),

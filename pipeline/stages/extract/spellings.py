@@ -5,7 +5,7 @@ import polars as pl
 from ...facts import ARMS, NO_MODIFIER, inverse
 from ...rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ...rules.model import Rules
-from ...rules.phrases import first_that_holds, has_word, matching
+from ...rules.phrases import first_that_holds, has_word, is_one_of, matching
 from .sides import ABBREVIATION, FILLER, WORD, both_ways, key, varies, words
 
 # Each two of an arm's rows without a mirror are tried. Real arms have a few dozen at most.
@@ -13,17 +13,34 @@ MAX_LONE_ROWS = 200
 _BRACKET = r" \([^()]*\)"
 _NAME = ("study", "name")
 _name, _other = pl.col("name"), pl.col("other")
+_TRANSPLANT = ", then ([a-z]+ HSCT)"
+_WITH_TRANSPLANT = pl.format("{}, then {}", "name", "follows")
 
 
 def name_transplants(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    """A regimen that is also filed as a conditioning regimen says what follows it."""
+    """A regimen that is also filed as a conditioning regimen says what follows it.
+
+    So does one of the known `conditionings` where it meets a transplant, or else it would seem to
+    be the arm without one.
+    """
     follows = first_that_holds(
         (matching(rows, "disease", has_word(pl.col("disease"), [procedure])), text)
         for procedure, text in rules.transplants.items()
     )
     names = rows.select("study", name="regimen", follows=follows.cast(pl.String)).drop_nulls()
     names = names.remove(_name.str.contains("HSCT")).group_by(_NAME).min()
-    return _rename(rows, names.select(*_NAME, to=pl.format("{}, then {}", "name", "follows")))
+    names = names.select(*_NAME, to=_WITH_TRANSPLANT)
+    rows = _rename(rows, names)
+    transplanted = rows.select("study", *ARMS).filter(
+        pl.any_horizontal(pl.col(ARMS).str.contains("HSCT"))
+    )
+    names = (
+        both_ways(transplanted)
+        .select("study", name="member", follows=pl.col("opponent").str.extract(_TRANSPLANT))
+        .filter(is_one_of(_name, rules.conditionings), ~_name.str.contains("HSCT"))
+        .drop_nulls()
+    )
+    return _rename(rows, names.group_by(_NAME).min().select(*_NAME, to=_WITH_TRANSPLANT))
 
 
 def unify_spellings(rows: pl.DataFrame) -> pl.DataFrame:

@@ -97,6 +97,9 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         | ~shares("node", ~endpoint.str.contains("(?i)subgroup")),
     )
     results = results.unique(["node", "result", "version", "ratio", "figures", "substudy"])
+    # Two diseases that differ in their pairs or answers were analysed apart.
+    profiles = sides.group_by("study", "disease").agg(profile=key("pool", "answer").unique().sum())
+    results = results.join(profiles, ["study", "disease"])
     results = results.join(disease_table(results["disease"], rules), "disease")
 
     def same(column: str) -> pl.Expr:
@@ -116,6 +119,7 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         "same_numbers": (gap <= RATIO_TOLERANCE) | (same("endpoint") & same("figures")),
         "two_results": (~revision & (gap > RATIO_TOLERANCE)) | other_figures | ~same("substudy"),
         "agree": same("result") | revision,
+        "filed_alike": same("family") | same("profile"),
         "shared_endpoint": same("endpoint"),
         "one_disease": same("disease"),
         "within": nested & (same("disease") | (same("family") & either("is_general"))),
@@ -126,7 +130,11 @@ def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     }
     has = {name: pl.col(name) for name in facts}
     compatible = has["agree"] | (has["within"] & ~has["shared_endpoint"])
-    one = has["same_numbers"] | has["subgroup"] | (compatible & ~has["two_results"])
+    one = (
+        has["same_numbers"]
+        | has["subgroup"]
+        | (compatible & has["filed_alike"] & ~has["two_results"])
+    )
     return (
         results.join(results, "pool")
         .filter(pl.col("node") < pl.col("node_right"))
