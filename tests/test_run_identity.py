@@ -102,15 +102,25 @@ def test_edited_code_is_another_run(run, monkeypatch, file, old, new, refused):
         assert contents(fresh()) == before
 
 
-def test_a_class_that_has_no_file_is_known_by_its_code(run):
-    def typed(label):
-        names = {"__name__": "notebook"}
-        exec(MINE.replace("from my_labels import LABEL", "").replace("LABEL", repr(label)), names)
-        return names["Mine"]
+def typed_in_a_notebook(label):
+    names = {"__name__": "notebook"}
+    exec(MINE.replace("from my_labels import LABEL", "").replace("LABEL", repr(label)), names)
+    return names["Mine"]
 
-    assert run(typed("superior")) == run(typed("superior"))
+
+def made_by_a_function(label):
+    class Made(Constant):
+        def __init__(self):
+            super().__init__(label)
+
+    return Made
+
+
+@pytest.mark.parametrize("make", [typed_in_a_notebook, made_by_a_function])
+def test_a_class_that_no_file_settles_is_known_by_its_code(run, make):
+    assert run(make("superior")) == run(make("superior"))
     with pytest.raises(MedkitError, match="another code"):
-        run(typed("inferior"))
+        run(make("inferior"))
 
 
 def test_an_instance_is_known_by_its_state(run):

@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Mapping
 from importlib.util import resolve_name
 from pathlib import Path
+from types import CellType
 from typing import Any
 
 import polars as pl
@@ -54,12 +55,20 @@ def source_digest(method: object) -> str:
     files: dict[Path, str] = {}
     parts: list[object] = [None if method is kind else method.__getstate__()]
     for base in kind.__mro__[:-1]:
+        parts += _enclosed(base)
         module = sys.modules.get(base.__module__)
         if (path := Path(getattr(module, "__file__", None) or "")).suffix == ".py":
             _add_file(files, path, getattr(module, "__package__", None) or "")
         else:  # As in a notebook.
             parts.append({name: _code_of(part) for name, part in vars(base).items()})
     return hashlib.sha256(_written([*parts, *files.values()])).hexdigest()
+
+
+def _enclosed(kind: type) -> list[object]:
+    """The texts and numbers that a class takes from the function that made it."""
+    closures = (part.__closure__ or () for part in vars(kind).values() if inspect.isfunction(part))
+    values = (cell.cell_contents for cells in closures for cell in cells if cell != CellType())
+    return [value for value in values if isinstance(value, str | int | float)]
 
 
 def _add_file(files: dict[Path, str], path: Path, package: str) -> None:
