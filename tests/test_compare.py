@@ -20,7 +20,7 @@ from medkit_build import (
 )
 from medkit_build.facts import LABELS
 
-RECENT = Selection(since="2020-01-01", conflicts="none")
+RECENT = Selection(since="2022-01-01", conflicts="none")
 EVERY_KIND = {
     "probes": ["closed", "locality_closed", "operational"],
     "selection": Selection(since="2016-01-01"),
@@ -34,7 +34,7 @@ REPLIES = [
 
 @pytest.fixture
 def run(sample):
-    return partial(run_experiment, sample.folder, selection=RECENT)
+    return partial(run_experiment, sample.folder, selection=RECENT, by="quarterly")
 
 
 def test_runs_are_set_side_by_side_on_the_probes_they_share(run):
@@ -50,11 +50,11 @@ def test_runs_are_set_side_by_side_on_the_probes_they_share(run):
 
 
 def test_a_run_is_paired_with_the_first_only_if_their_methods_alone_differ(run):
-    constant = partial(run, Constant, probes=["update"], model="m")
+    constant = partial(run, Constant, probes=["update"], model="m", retention_every=0)
     folders = [
         constant("first"),
-        constant("turns", options={"later": "inferior"}, seed=1, retention_every=0),
-        constant("quarterly", by="quarterly"),
+        constant("turns", options={"later": "inferior"}, seed=1, retention_every=5),
+        constant("monthly", by="monthly"),
         constant("model", model="n"),
         constant("pre", options={"label": "inferior"}),
     ]
@@ -96,7 +96,7 @@ def test_score_and_compare_agree_on_any_replies(sample, whole_run, replies, chan
 
 
 def test_an_emptied_file_is_missing_replies_and_no_forgetting(run, cli):
-    folder = run(Parrot, "a", probes=["update"], by="quarterly")
+    folder = run(Parrot, "a", probes=["update"])
     *_, before, last = compare_experiments([folder])["runs"][0]["retention"]
     assert last["missing"] == 0 and last["date"][:4] == last["batch"][:4]
     for name in (f"retention/{last['batch']}.jsonl", "final.jsonl"):
@@ -127,6 +127,7 @@ def test_a_run_that_gives_one_label_to_everything_is_shown(run):
 
 
 def test_runs_that_differ_only_in_their_seed_are_summed_up(run):
+    run = partial(run, probes=["update"], retention_every=0)
     folders = [run(Gambler, f"seed{seed}", seed=seed) for seed in range(3)]
     comparison = compare_experiments([*folders, run(Parrot, "parrot")])
     [group] = comparison["seeds"]
@@ -138,10 +139,11 @@ def test_runs_that_differ_only_in_their_seed_are_summed_up(run):
 
 
 def test_runs_that_do_not_compare_are_refused(run, sample_corrected):
-    run(Parrot, "a", probes=["update"])
+    run = partial(run, probes=["update"], retention_every=0)
+    run(Parrot, "a")
     run(Parrot, "later", selection=Selection(since="2023-01-01"))
     run(Parrot, "apart", probes=["relational"])
-    run_experiment(sample_corrected.folder, Parrot, "corrected", selection=RECENT)
+    run_experiment(sample_corrected.folder, Parrot, "corrected", **run.keywords)
     for other, message in {
         "later": "different selections",
         "corrected": "different releases",

@@ -37,7 +37,8 @@ def runs(sample, tmp_path_factory):
         run = partial(
             run_experiment,
             sample.folder,
-            selection=Selection(since="2020-01-01", conflicts="none"),
+            selection=Selection(since="2022-01-01", conflicts="none"),
+            retention_every=3,
             probes=["closed", "operational"],
         )
         folders = [
@@ -95,16 +96,18 @@ def test_wide_has_the_mean_and_spread_of_each_method(runs):
     )
 
 
-@pytest.mark.parametrize("wide", [[], ["--wide", "--cells", "post"]])
-def test_every_format_keeps_a_name_as_text(runs, cli, wide):
-    compare = partial(cli, "medkit-eval", "compare", runs[0], "--name", AWKWARD, *wide)
-    # Once at least in the table, and once in the note on its one label.
-    assert compare("--format", "markdown").out.count(r"=\_a_b\|\<i>\&\$[x\](y)") >= 2
-    latex = compare("--format", "latex").out
-    assert r"=\_a\_b\textbar{}\textless{}i\textgreater{}\&\${[}x](y) &" in latex
-    assert all(line.startswith("%") for line in latex.splitlines() if AWKWARD in line)
-    assert list(csv.reader(io.StringIO(compare("--format", "csv").out)))[1][0] == f"'{AWKWARD}"
-    assert compare("--report", "page.html", "--figures", "figures").code == 0
+def test_every_format_keeps_a_name_as_text(runs, cli):
+    comparison = compare_experiments(runs[:1], names=[AWKWARD])
+    for wide in (None, "post"):
+        text = partial(comparison_text, comparison, wide=wide)
+        # Once at least in the table, and once in the note on its one label.
+        assert text("markdown").count(r"=\_a_b\|\<i>\&\$[x\](y)") >= 2
+        assert r"=\_a\_b\textbar{}\textless{}i\textgreater{}\&\${[}x](y) &" in text("latex")
+        assert all(line.startswith("%") for line in text("latex").splitlines() if AWKWARD in line)
+        assert list(csv.reader(io.StringIO(text("csv"))))[1][0] == f"'{AWKWARD}"
+    options = ("--wide", "--cells", "post", "--report", "page.html", "--figures", "figures")
+    shown = cli("medkit-eval", "compare", runs[0], "--name", AWKWARD, "--format", "csv", *options)
+    assert shown.out == comparison_text(comparison, "csv", "post") + "\n"
     assert "<i>" not in Path("page.html").read_text()
     for name in ("gain", "retention"):
         assert AWKWARD in ElementTree.parse(f"figures/{name}.svg").getroot().itertext()

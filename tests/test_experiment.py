@@ -52,7 +52,7 @@ def scores(folder):
 
 
 def test_a_parrot_gains_on_what_it_was_taught_and_nowhere_else(run, sample):
-    probes = scores(run(Parrot))["probes"]
+    probes = scores(run(Parrot, retention_every=0))["probes"]
     assert [probes["update"][key] for key in ("pre", "post", "delta", "final")] == [0, 1, 1, 1]
     assert probes["lexical_a"]["post"] == probes["relational"]["final"] == 0
     assert probes["operational"]["post"] is probes["operational"]["final"] is None
@@ -201,7 +201,7 @@ class Fading(Parrot):
 
 def test_a_method_that_stops_answering_is_not_flattered(run):
     with pytest.raises(MedkitError, match="counts them as wrong"):
-        run(Fading, probes=["update"])
+        run(Fading, probes=["update"], selection=LATEST)
     result = scores("run")
     update = result["probes"]["update"]
     assert (update["n"], update["final"]) == (len(ids("run/pre.jsonl")), 0)
@@ -260,6 +260,7 @@ def test_a_servers_failures_are_never_stored_as_replies(run, server):
     served = partial(
         run, "none", model="m", base_url=server.url, probes=["update"], selection=LATEST
     )
+    served = partial(served, retention_every=0)
     with pytest.raises(MedkitError, match="probes got no answer"):
         served()
     before = scores("run")
@@ -297,7 +298,7 @@ def test_a_method_with_its_own_generators_resumes_to_the_same_replies(run, make)
         def answer(self, prompts):
             return [f"{self.lesson} {self.own.random()} {self.part.own.random()}" for _ in prompts]
 
-    sampled = partial(run, Sampler, selection=LATEST, probes=["update"])
+    sampled = partial(run, Sampler, selection=LATEST, probes=["update"], by="quarterly")
     whole = contents(sampled(out="whole"))
     Path("fail").touch()
     with pytest.raises(MedkitError, match="MemoryError"):
@@ -354,6 +355,7 @@ def test_a_methods_marks_of_cut_prompts_and_replies_are_counted(run):
 
 @pytest.mark.parametrize("limit", [4096, 60_000])
 def test_a_full_disk_is_named_as_the_cause_and_loses_nothing(run, limit):
+    run = partial(run, by="quarterly", retention_every=0)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limits[1]))
     try:

@@ -13,7 +13,6 @@ from medkit_build import (
     MedkitError,
     Selection,
     audit_release,
-    build_release,
     export_release,
     run_model,
     score_responses,
@@ -250,8 +249,8 @@ def test_a_second_post_is_refused(sample, cli):
     assert refused.code == 2 and "compare" in refused.err
 
 
-def test_answers_to_another_builds_questions_are_refused(sample, probes, server):
-    other = build_release(seed=7, out="seven").folder
+def test_answers_to_another_builds_questions_are_refused(sample, sample_corrected, probes, server):
+    other = sample_corrected.folder
     lines = (json.dumps({**probe, "response": probe["target"]}) for probe in probes)
     Path("exported").write_text("\n".join(lines))
     assert score_responses(sample.folder, post="exported")["closed"]["post"] == 1

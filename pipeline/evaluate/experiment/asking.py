@@ -71,13 +71,15 @@ class Asker:
         probes = self.plan.probes.select("input", "probe", "update_id")[rows["index"]]
         paths = {file: self.folder / file for file in rows["file"].unique()}
         is_oracle, askings = hasattr(self.method, "is_oracle"), []
-        for row, (text, probe, update) in zip(rows.to_dicts(), probes.rows(), strict=True):
+        rows = rows.select("file", "id", "digest", "response", "cut_off", "prompt_cut").hstack(
+            probes
+        )
+        for file, name, digest, response, cut_off, prompt_cut, text, probe, update in rows.rows():
             question = Question(text, PROBE[probe].closed, update if is_oracle else None)
             line = None
-            if row["response"] is not None:
-                reply = Reply(row["response"], row["cut_off"], row["prompt_cut"])
-                line = Line.of(text, reply, **self._origin(step))
-            askings.append((question, Asking(paths[row["file"]], row["id"], row["digest"], line)))
+            if response is not None:
+                line = Line.of(text, Reply(response, cut_off, prompt_cut), **self._origin(step))
+            askings.append((question, Asking(paths[file], name, digest, line)))
         return calls(askings, PROMPTS_AT_A_TIME)
 
     def _answer(
@@ -90,7 +92,7 @@ class Asker:
             self.choice.trying(f"answer for {title}", step, number),
             forked_generators(self.method),
         ):
-            replies = self.method.answer(prompts)
+            replies = self.method.answer(list(prompts))
         if not isinstance(replies, list | tuple) or len(replies) != len(questions):
             found = len(replies) if isinstance(replies, list | tuple) else type(replies).__name__
             raise MedkitError(

@@ -65,13 +65,13 @@ def write_plan(folder: Path, plan: Plan) -> None:
 
 def read_replies(folder: Path, plan: Plan, resuming: bool = False) -> pl.DataFrame:
     """The plan's askings, each with its last reply. Where there is none, `response` is null."""
-    files = []
+    files = [as_table([]).with_columns(file=pl.lit(""))]
     for name in plan.askings["file"].unique(maintain_order=True):
-        lines = read_lines(folder / name, resuming) if (folder / name).exists() else []
-        files.append(
-            as_table(lines).drop("context", "prompt_sha256").with_columns(file=pl.lit(name))
-        )
-    replies = pl.concat(files).unique(["file", "id"], keep="last", maintain_order=True)
+        if (folder / name).exists():
+            lines = as_table(read_lines(folder / name, resuming))
+            files.append(lines.with_columns(file=pl.lit(name)))
+    replies = pl.concat(files).drop("context", "prompt_sha256")
+    replies = replies.unique(["file", "id"], keep="last", maintain_order=True)
     digests = plan.probes.select("id", stated_digest="digest")
     foreign = replies.join(digests, ["id", "stated_digest"], "anti", maintain_order="left")
     if not foreign.is_empty():
