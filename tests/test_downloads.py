@@ -11,6 +11,7 @@ from support import MARCH, SAMPLE, contents, needs_data, part
 
 from medkit_build import MedkitError, build_release, list_snapshots
 from medkit_build.sources import snapshot
+from medkit_build.sources.pubmed import fetch_records
 
 TABLES = {"study_results.csv": 1, "refs.csv": 2, "indications.csv": 3}
 
@@ -80,6 +81,12 @@ def dataverse(server):
     return server.handler
 
 
+def fetched(name, offline=False):
+    """The bytes of each table that a build would read."""
+    files = snapshot.open_snapshot(name, offline).files
+    return {table: path.read_bytes() for table, path in files.items()}
+
+
 def cached_tables():
     return sorted(path.name for path in Path("cache").rglob("*.csv"))
 
@@ -87,8 +94,8 @@ def cached_tables():
 @needs_data
 def test_the_real_snapshot_downloads_once_and_never_asks_pubmed(server, march):
     server.handler = lambda request: Reply((MARCH / request.path[1:]).read_bytes())
-    for offline in (False, False, True):
-        build = build_release("2026-03-12", offline=offline)
+    build = build_release("2026-03-12")
+    assert fetched("2026-03-12") == fetched("2026-03-12", offline=True)
     assert [request.method for request in server.requests] == ["GET"] * 6
     assert part(build, "medkit").equals(part(march, "medkit"))
     assert build.folder == Path("output/2026-03-12")
@@ -109,7 +116,7 @@ def test_a_bad_download_never_enters_the_cache(pinned, server, reply):
         build_release("small")
     assert cached_tables() == []
     server.script = []
-    assert build_release("small").manifest["statistics"]["updates"] > 100
+    assert fetched("small") == fetched(SAMPLE)
 
 
 def test_pins_are_enforced_and_reported(pinned):
@@ -118,7 +125,7 @@ def test_pins_are_enforced_and_reported(pinned):
     with pytest.raises(MedkitError, match="not the pinned 000"):
         build_release("small")
     pinned.write_text(text.format(hashlib.sha256((SAMPLE / "refs.csv").read_bytes()).hexdigest()))
-    inputs = build_release("small").manifest["snapshot"]["inputs"]
+    inputs = snapshot.open_snapshot("small", offline=False).manifest_entry["inputs"]
     assert [name for name, file in inputs.items() if file["pinned"]] == ["refs.csv"]
 
 
@@ -133,7 +140,7 @@ def test_latest_from_dataverse(dataverse, server):
     assert part(build, "medkit")["evidence"].str.starts_with("Title ").all()
     asked = len(server.requests)
     assert contents(build_release("v54").folder) == contents(build.folder)
-    build_release("latest", offline=True)
+    assert fetched("latest", offline=True) == fetched("v54")
     assert len(server.requests) == asked
     assert list_snapshots().select("snapshot", "state").rows() == [
         ("2026-03-12", "not downloaded"),
@@ -151,7 +158,7 @@ def test_a_wrong_checksum_passes_only_with_the_listed_size(dataverse, caplog):
     with pytest.raises(MedkitError, match="Dataverse lists 0"):
         build_release("v54")
     file["originalFileSize"] -= 1
-    build_release("v54")
+    fetched("v54")
     assert "unverified" in caplog.text
 
 
@@ -187,7 +194,12 @@ def test_snapshots_are_listed_without_dataverse(cli):
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:20] + b"??" + data[22:]])
 def test_every_damaged_cache_file_is_fetched_again(dataverse, tmp_path, damage):
-    good = contents(build_release("v54").folder)
+    def inputs(offline=False):
+        tables = fetched("v54", offline)
+        records = fetch_records([1001, 1002], offline=offline, allow_missing=False, refresh=False)
+        return tables, records.rows()
+
+    good = inputs()
     shutil.copytree("cache", "whole")
     files = [path for path in Path("cache").rglob("*") if path.is_file() and path.stat().st_size]
     for chosen in ("*.csv", "*.sha256", "pubmed/*.gz", "*.gz"):
@@ -195,14 +207,14 @@ def test_every_damaged_cache_file_is_fetched_again(dataverse, tmp_path, damage):
         for path in (path for path in files if path.match(chosen)):
             path.write_bytes(damage(path.read_bytes()))
         with pytest.raises(MedkitError, match="--offline"):
-            build_release("v54", offline=True)
-        assert contents(build_release("v54").folder) == good
+            inputs(offline=True)
+        assert inputs() == good
 
 
 def test_a_per_minute_limit_that_names_no_wait_is_outwaited(pinned, server, waits):
     serve = server.handler
     server.handler = lambda request: Reply("slow down", 429) if sum(waits) < 61 else serve(request)
-    assert build_release("small").manifest["statistics"]["updates"] > 100
+    assert fetched("small") == fetched(SAMPLE)
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks5h", "http", "gopher"])

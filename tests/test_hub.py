@@ -9,6 +9,7 @@ from huggingface_hub.utils import _http
 from loopback import Reply
 
 from medkit_build import MedkitError, build_release, read_release
+from medkit_build.release.read import release_files
 
 COMMIT = "a" * 40
 CARD = """---
@@ -56,8 +57,7 @@ def test_the_card_says_which_file_is_the_benchmark(hub, server, sample, suffix):
         "Bearer hf_not_a_real_token"
     }
     server.requests.clear()
-    for offline in (False, True):
-        assert build_release(match="published", offline=offline).manifest["match"]["identical"]
+    assert release_files("published", offline=False) == release_files("published", offline=True)
     assert server.requests == []
 
 

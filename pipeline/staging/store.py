@@ -13,6 +13,7 @@ from ..base.errors import MedkitError
 from ..probes import PROBES
 
 DATABASE = "staging.duckdb"
+_MANY_BYTES = 2**20
 _LONG = {probe.question for probe in PROBES}
 # No query of ours or of a user may download an extension.
 SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
@@ -78,7 +79,10 @@ class Staging:
         source = parquet_source(path)
         slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _LONG)
         try:
-            self._database.execute(f"attach {quoted(self._folder / DATABASE)} as file; use file")
+            self._database.execute(
+                f"attach if not exists {quoted(self._folder / DATABASE)} as file"
+            )
+            self._database.execute("use file")
             self._database.execute(f"create or replace table {name} as select {slim} from {source}")
             # This reports a full disk, which detaching would hide.
             self._database.execute("checkpoint")
@@ -89,6 +93,7 @@ class Staging:
                         f"Stage {name} fails its check '{claim}' at {offender[0]}. If you gave "
                         "your own rules or templates, look there; otherwise please report this."
                     )
-            self._database.execute("use memory; detach file")  # It frees the table's memory.
+            if frame.estimated_size() > _MANY_BYTES:  # Only detaching frees a table's memory.
+                self._database.execute("use memory; detach file")
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             raise OSError(str(error)) from error
