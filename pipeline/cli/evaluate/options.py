@@ -61,21 +61,17 @@ def _selection(
         typer.Option(metavar="RELEASE", help="Only updates that it lacks or answers otherwise."),
     ] = None,
 ) -> "api.Selection":
+    if where and len(where) > 1:
+        where = [f"({condition})" for condition in where]
     return api.Selection(
         since=since,
         until=until,
         dates=dates,
         strict_dates=strict_dates,
-        where=_all_of(where) if where else None,
+        where=" and ".join(where) if where else None,
         conflicts=conflicts,
         new_since=new_since,
     )
-
-
-def _all_of(conditions: list[str]) -> str:
-    if len(conditions) == 1:
-        return conditions[0]
-    return " and ".join(f"({condition})" for condition in conditions)
 
 
 def with_selection(command: Callable[..., None]) -> Callable[..., None]:

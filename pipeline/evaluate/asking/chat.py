@@ -124,7 +124,9 @@ class Chat:
                     return self._send(prompt, settings)
             except http.Refused as refusal:
                 if _context_is_full(refusal) and not alone:
-                    self._take_turns()
+                    if not self._crowded:
+                        log.warning("The server's context is full, so requests go one at a time.")
+                    self._crowded = True
                 elif accepted := _accepted(settings, refusal.reason.lower()):
                     self._settings = accepted
                 else:
@@ -140,11 +142,6 @@ class Chat:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             json=settings | {"messages": [{"role": "user", "content": prompt}]},
         )
-
-    def _take_turns(self) -> None:
-        if not self._crowded:
-            self._crowded = True
-            log.warning("The server's context is full, so requests now go one at a time.")
 
 
 def _context_is_full(refusal: http.Refused) -> bool:

@@ -74,12 +74,9 @@ def choose_method(
     name = method if isinstance(method, str) else f"{kind.__module__}:{kind.__qualname__}"
     if lacking := [part for part in ("integrate", "answer") if not hasattr(given, part)]:
         raise MedkitError(f"{name} is no method: it has no {' and no '.join(lacking)}.")
-    if not isinstance(given, type):
-        if options:
-            raise MedkitError("Options are for a method's class, and this one is already made.")
-        secrets = secrets_in(getattr(given, "__dict__", {}))
-        return Choice(name, given, {}, {}, {}, settings["seed"], secrets)
-    signature = inspect.signature(given)
+    if options and given is not kind:
+        raise MedkitError("Options are for a method's class, and this one is already made.")
+    signature = inspect.signature(kind) if given is kind else inspect.Signature()
     parameters = signature.parameters
     if not isinstance(options, Mapping):
         options = dict(_read_option(text, parameters) for text in options)
@@ -105,7 +102,8 @@ def choose_method(
         for key, parameter in parameters.items()
         if key not in settings and isinstance(parameter.default, _PLAIN_VALUES)
     }
-    secrets = secrets_in([settings["base_url"], None if name in METHODS else options])
+    own = options if given is kind else getattr(given, "__dict__", {})
+    secrets = secrets_in([settings["base_url"], None if name in METHODS else own])
     return Choice(name, given, dict(options), taken, defaults, settings["seed"], secrets)
 
 

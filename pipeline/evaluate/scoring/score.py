@@ -1,6 +1,6 @@
 """Scores before and after an update, and their difference."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,9 @@ import polars as pl
 
 from ...base.choices import require_choice
 from ...base.errors import MedkitError, file_errors
+from ...base.files import replacing
 from ...base.progress import log
+from ...base.spreadsheets import as_text
 from ...probes import PROBE
 from ...schema import UPDATES
 from ..task import BATCHINGS, PROBE_CHOICES
@@ -17,7 +19,6 @@ from ..task.outputs import require_no_input
 from ..task.selection import Selection
 from . import UNCLEAR_CHOICES
 from .files import read_file
-from .items import write_items
 from .marks import as_asked, mark, one_label
 from .summaries import as_reported, by_group, side_by_side, summaries
 
@@ -65,7 +66,7 @@ def score_responses(
         marked[side] = mark(file.replies.filter(pl.col("probe").is_in(put)), judge, unclear)
         not_asked |= set(file.replies["probe"].unique()) - put
     if items:
-        write_items(Path(items), marked)
+        _write_items(Path(items), marked)
     rows = side_by_side(asked, marked.get("pre"), marked["post"])
     figures = by_group(rows)
     if not_asked.intersection(PROBE_CHOICES["closed"]):
@@ -81,6 +82,21 @@ def score_responses(
     for column in dict.fromkeys("batch" if name in BATCHINGS else name for name in by):
         scores[f"by_{column}"] = _breakdown(rows, task, column)
     return scores
+
+
+def _write_items(path: Path, marked: Mapping[str, pl.DataFrame]) -> None:
+    """Every reply with its label and mark, as JSON lines or, if the name ends in .csv, a table."""
+    asked = ("update_id", "probe", "input", "target")
+    read = ("response", "cut_off", "prompt_cut", "label", "judged", "mark")
+    items = pl.concat(
+        rows.select("id", pl.lit(side).alias("side"), *asked, *read)
+        for side, rows in marked.items()
+    )
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".csv":
+            as_text(items).write_csv(scratch)
+        else:
+            items.write_ndjson(scratch)
 
 
 def _batching(by: Sequence[str]) -> str:
