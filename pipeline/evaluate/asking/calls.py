@@ -21,7 +21,7 @@ class Question(NamedTuple):
 class Asking(NamedTuple):
     """A reply that a plan needs, and the file that holds it."""
 
-    path: Path
+    path: str  # A Path is slow to compare, and a long run has millions of these.
     id: str
     digest: str
     stored: Line | None = None
@@ -58,10 +58,10 @@ def settle(
     } | stored
     if wanted := [question for question in call if question not in given]:
         given = {**answer(list(call) if whole and stored else wanted), **given}
-    new: dict[Path, list[Line]] = {}
+    new: dict[str, list[Line]] = {}
     for question, (path, probe, digest, line) in askings:
         if line is None and question in given:
             new.setdefault(path, []).append(replace(given[question], id=probe, digest=digest))
     for path, lines in new.items():
-        append(path, lines)
+        append(Path(path), lines)
     return [asking.id for question, asking in askings if question not in given]

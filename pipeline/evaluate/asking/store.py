@@ -39,8 +39,9 @@ class Line(msgspec.Struct, omit_defaults=True, gc=False):
     def of(cls, prompt: str, reply: Reply, **origin: Any) -> "Line":
         """Without its probe's id and digest, since several probes may share it."""
         text = reply.encode(errors="replace").decode()
-        marks = {"cut_off": reply.cut_off, "prompt_cut": reply.prompt_cut}
-        return cls("", text, prompt_sha256=prompt_hash(prompt), **marks, **origin)
+        line = cls("", text, prompt_sha256=prompt_hash(prompt), **origin)
+        line.cut_off, line.prompt_cut = reply.cut_off, reply.prompt_cut
+        return line
 
 
 def prompt_hash(prompt: str) -> str:

@@ -69,7 +69,7 @@ class Asker:
     def _calls(self, step: int, rows: pl.DataFrame) -> Iterator[Call]:
         """The prompts are looked up one step at a time, since a long run repeats each many times."""
         probes = self.plan.probes.select("input", "probe", "update_id")[rows["index"]]
-        paths = {file: self.folder / file for file in rows["file"].unique()}
+        paths = {file: str(self.folder / file) for file in rows["file"].unique()}
         is_oracle, askings = hasattr(self.method, "is_oracle"), []
         rows = rows.select("file", "id", "digest", "response", "cut_off", "prompt_cut").hstack(
             probes

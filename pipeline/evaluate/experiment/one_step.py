@@ -74,7 +74,7 @@ def run_model(
         pending = [
             (
                 Question(probe["input"], PROBE[probe["probe"]].closed, name),
-                Asking(out, name, probe["digest"]),
+                Asking(str(out), name, probe["digest"]),
             )
             for name, probe in planned.items()
             if not _is_settled(stored.get(name), max_tokens)
