@@ -85,6 +85,13 @@ def test_a_rate_limit_under_status_200_is_outwaited(run, server, waits):
     assert len(waits) == 7
 
 
+def test_a_retry_does_not_repeat_a_key_that_the_server_quotes(run, server, caplog):
+    caplog.set_level("INFO")
+    server.script = [Reply("no capacity for key=sesame-1234", 503)]
+    run(base_url=f"{server.url}/v1?key=sesame-1234")
+    assert "status 503" in caplog.text and "sesame" not in caplog.text
+
+
 def test_a_per_minute_limit_is_outwaited_and_a_lasting_one_is_not(run, server, waits):
     server.handler = lambda _: Reply("slow down", 429) if sum(waits) < 61 else completion("x")
     assert run()["asked"] == 1

@@ -143,7 +143,8 @@ class Client:
             seconds = tries.next_wait(limited, refusal.wait if refusal else None)
             if seconds is None:
                 raise Outage(url, cause, refusal)
-            log.info("Trying %s again in %.0f s: %s", address(url), seconds, redact(cause))
+            # Not the server's own words, which may quote a key from the address.
+            log.info("Trying %s again in %.0f s: %s", address(url), seconds, cause.split(": ")[0])
             retry.pause(seconds)
             if self._answers != answers:  # A limit that lets other threads through will pass.
                 tries.waited = 0

@@ -89,7 +89,7 @@ class LocalModel:
     def losses(self, lessons: Sequence[Lesson]) -> Any:
         """A tensor with each lesson's mean loss on its reply's tokens, ready for `backward`."""
         prompts, replies = zip(*map(self._encode_lesson, lessons), strict=True)
-        losses = {}
+        losses: dict[int, Any] = {}
         for group, reading in read(self.network, prompts, max(map(len, replies)), one_pass=True):
             totals = reading.log_likelihoods([replies[position] for position in group])
             losses |= {p: -total / len(replies[p]) for p, total in zip(group, totals, strict=True)}

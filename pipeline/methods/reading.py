@@ -49,8 +49,9 @@ class Reading:
         picked._logits = None if self._logits is None else self._logits[index]
         if isinstance(self._cache, DynamicCache):
             # Copied, so that a shared start can serve the next group too.
-            picked._cache = copy.copy(self._cache)
-            picked._cache.layers = [copy.copy(layer) for layer in self._cache.layers]
+            cache = copy.copy(self._cache)
+            cache.layers = [copy.copy(layer) for layer in cache.layers]
+            picked._cache = cache
         if picked._cache is not None:
             picked._cache.reorder_cache(index)
         return picked
@@ -77,7 +78,7 @@ class Reading:
 
     def _arguments(self, start: int, count: int) -> dict[str, Any]:
         new = self._tokens[:, start:]
-        arguments = {"cache": self._cache, "use_cache": True}
+        arguments: dict[str, Any] = {"cache": self._cache, "use_cache": True}
         if self._encoded:
             states, mask = self._encoded
             return arguments | {
