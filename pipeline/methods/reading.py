@@ -23,7 +23,8 @@ class Reading:
     """Rows of tokens, of which the network reads what is new when it is asked for predictions."""
 
     def __init__(self, network: Any) -> None:
-        self._network, self._cache, self._read = network, None, 0
+        self._network, self._read = network, 0
+        self._cache: Any = None
         self._takes = _parameters(network)
         self._tokens = self._mask = torch.zeros((1, 0), dtype=torch.long, device=network.device)
         self._logits: Any = None
