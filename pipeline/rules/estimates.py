@@ -13,8 +13,8 @@ from .polarity import LESS_IS_BETTER
 RATIO_TOLERANCE = 0.0075
 
 _estimate, _ratio_of, _claim = pl.col("estimate"), pl.col("ratio_of"), pl.col("claim")
-_is_hazard = pl.col("statistic").str.contains("HR$")
-_is_odds = pl.col("statistic").str.contains("(?:OR|RR)$")
+_is_hazard = pl.col("statistic").str.ends_with("HR")
+_is_odds = pl.col("statistic").str.tail(2).is_in(["OR", "RR"])
 
 
 def _label(wins: pl.Expr) -> pl.Expr:

@@ -1,30 +1,29 @@
 """Grouping things that are linked, directly or through others."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 
-def components(size: int, groups: Sequence[pl.DataFrame]) -> pl.Series:
-    """For each of `size` nodes, the lowest node that it is linked to.
+def links_within(groups: pl.DataFrame) -> pl.DataFrame:
+    """Pairs of `node` and `other` that join the nodes which agree in all further columns."""
+    ends = groups.select("node", other=pl.col("node").min().over(groups.drop("node").columns))
+    return ends.filter(pl.col("node") != pl.col("other")).unique()
 
-    Each frame has `node` and any other columns. Nodes that agree in those others are linked.
-    """
-    links = pl.concat(
-        frame.select("node", other=pl.col("node").min().over(frame.drop("node").columns))
-        for frame in groups
-    ).filter(pl.col("node") != pl.col("other"))
-    lowest = pl.int_range(size, eager=True, dtype=pl.UInt32)
-    while True:
-        ends = pl.DataFrame({"a": lowest.gather(links["node"]), "b": lowest.gather(links["other"])})
-        merges = (
-            ends.filter(pl.col("a") != pl.col("b"))
-            .group_by(high=pl.max_horizontal("a", "b"))
-            .agg(low=pl.min_horizontal("a", "b").min())
-        )
-        if merges.is_empty():
-            return lowest
-        lowest = lowest.scatter(merges["high"], merges["low"])
-        # Following the pointers to their end halves a long chain in each step.
-        while not (further := lowest.gather(lowest)).equals(lowest):
-            lowest = further
+
+def components(size: int, *linked: pl.DataFrame) -> pl.Series:
+    """For each of `size` nodes, the lowest node that it is linked to. A row links two nodes."""
+    lowest = list(range(size))
+
+    def root(node: int) -> int:
+        while lowest[node] != node:
+            lowest[node] = lowest[lowest[node]]  # This halves a long chain.
+            node = lowest[node]
+        return node
+
+    for frame in linked:
+        for one, other in frame.rows():
+            ours, theirs = root(one), root(other)
+            lowest[ours] = lowest[theirs] = min(ours, theirs)
+    # A node points to a lower one, which is settled by then.
+    for node, parent in enumerate(lowest):
+        lowest[node] = lowest[parent]
+    return pl.Series(lowest, dtype=pl.UInt32)

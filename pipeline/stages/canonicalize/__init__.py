@@ -5,7 +5,7 @@ import polars as pl
 from ...facts import PAIR, draw, with_ids, with_pair
 from ...rules.groups import with_group
 from ...rules.model import Rules
-from ...rules.phrases import has_word, is_one_of
+from ...rules.phrases import has_word, is_one_of, matching
 from ...schema import UPDATES
 from ..extract.errata import apply_errata_to_updates
 from ..result import Result, Sieve
@@ -32,8 +32,10 @@ def canonicalize(
     )
     rows, notes = apply_errata_to_updates(_reconcile(rows, rules, sieve), rules, sieve)
     rows = choose_endpoints(rows, rules, sieve)
+    pairs = rows.select("disease", *PAIR).unique()
     first_leads = draw(seed, "direction", "disease", *PAIR) % 2 == 0
-    rows = rows.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
+    leads = pairs.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
+    rows = rows.join(leads, pairs.columns)
     facts = merge_mirrors(rows).join(of_updates(studies, rows), STUDY)
     facts = settle_duplicates(_with_condition(facts, rules), rules, sieve)
     updates = with_group(with_ids(facts, "study", ["context", "population"]), rules).with_columns(
@@ -63,7 +65,7 @@ def _with_condition(facts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     stages = pl.col("cancer_stages")
     for misfit in rules.stage_misfits:
         fitting = stages.list.filter(~is_one_of(pl.element(), misfit.stages))
-        applies = has_word(pl.col("context"), misfit.contexts)
+        applies = matching(facts, "context", has_word(pl.col("context"), misfit.contexts))
         facts = facts.with_columns(pl.when(applies).then(fitting).otherwise(stages))
     bracket = pl.concat_list("population", stages.fill_null([])).list.join(", ")
     named = pl.format("{} ({})", "disease", bracket)

@@ -4,7 +4,8 @@ import polars as pl
 
 from ...facts import PAIR
 from ...rules.model import Rules
-from ...rules.phrases import is_one_of
+from ...rules.phrases import is_one_of, matching
+from ..extract.sides import key, shares
 from ..result import Sieve
 from ..studies import STUDY
 
@@ -16,23 +17,20 @@ _RESULT = (*STUDY, *PAIR, "endpoint_key")
 def with_population(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     """Add `population`: the row's biomarker, or that of the other rows of the same result."""
     biomarker = pl.col("biomarker")
-    rows = rows.with_columns(
-        pl.when(~is_one_of(biomarker, rules.placeholder_names)).then(biomarker)
-    )
-    tagged = rows.drop_nulls("biomarker")
-    tiers = {"agreeing": (*_RESULT, "first_answer"), "any_answer": _RESULT}
-    for name, key in tiers.items():
-        found = tagged.group_by(key).agg(biomarker.unique().alias(name))
-        rows = rows.join(found, key, "left", maintain_order="left")
-    candidates = pl.col("agreeing")
-    untagged = biomarker.is_null()
-    opposed = candidates.is_null() & pl.col("any_answer").is_not_null()
+    placeholder = matching(rows, "biomarker", is_one_of(biomarker, rules.placeholder_names))
+    rows = rows.with_columns(pl.when(~placeholder).then(biomarker), result=key(*_RESULT))
+    rows = rows.with_columns(claim_of=key("result", "first_answer"))
+    tags = rows.select("claim_of", "biomarker").drop_nulls().unique()
+    claim, untagged = pl.col("claim_of"), biomarker.is_null()
+    several = tags.filter(claim.is_duplicated())["claim_of"]
     rows = sieve.drop(
         rows,
         {
-            OPPOSES_BIOMARKER: untagged & opposed,
-            SEVERAL_BIOMARKERS: untagged & (candidates.list.len() > 1),
+            OPPOSES_BIOMARKER: shares("result", ~untagged) & ~shares(claim, ~untagged),
+            SEVERAL_BIOMARKERS: untagged & claim.is_in(several.implode()),
         },
     )
-    population = pl.coalesce(biomarker, candidates.list.first())
-    return rows.with_columns(biomarker=population, population=population).drop(*tiers)
+    tags = tags.filter(claim.is_unique())
+    carried = claim.replace_strict(tags["claim_of"], tags["biomarker"], default=None)
+    rows = rows.with_columns(biomarker.fill_null(carried))
+    return rows.with_columns(population=biomarker).drop("result", "claim_of")

@@ -5,6 +5,7 @@ import polars as pl
 from ...facts import NAMED_ENDPOINT, PAIR
 from ...rules.model import Rules
 from ...rules.phrases import rank_in
+from ..extract.sides import key, shares
 from ..result import Sieve
 
 OUTRANKED = "another result of this comparison ranks higher"
@@ -49,9 +50,8 @@ def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     order = ("type_rank", "endpoint_rank", NAMED_ENDPOINT, "endpoint", "endpoint_type")
     rows = rows.sort(*order, "source_row", "part", nulls_last=True)
     # A comparison goes by the number of its best row.
-    rows = rows.with_row_index("comparison").with_columns(
-        pl.col("comparison").first().over(*_QUESTION, *PAIR)
-    )
+    rows = rows.with_row_index("comparison").with_columns(setting=key(*_SETTING, *PAIR))
+    rows = rows.with_columns(pl.col("comparison").min().over(key("setting", "population")))
 
     def best(column: str) -> pl.Expr:
         return pl.col(column).gather(pl.col("comparison"))
@@ -68,12 +68,12 @@ def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     # Each biomarker has an update of its own, unless a better result is for all patients.
     # One for all patients in turn needs the best endpoint of all, since it may just lack its tag.
     everyone, place = pl.col("population").is_null(), pl.col("comparison")
-    best_of_all = place.min().over(*_SETTING, *PAIR)
-    best_for_everyone = pl.when(everyone).then(place).min().over(*_SETTING, *PAIR)
+    best_of_all = place.min().over("setting")
+    best_for_everyone = pl.when(everyone).then(place).min().over("setting")
     outranked = pl.when(everyone).then(best_of_all).otherwise(best_for_everyone) < place
-    disputed = (pl.col("top") & ~pl.col("agrees")).any().over("comparison")
+    disputed = shares(place, pl.col("top") & ~pl.col("agrees"))
     reasons = {
         CONTRADICTED: disputed & pl.col("top"),
         OUTRANKED: disputed | outranked | ~pl.col("agrees"),
     }
-    return sieve.drop(rows, reasons).drop("comparison", "top", "agrees")
+    return sieve.drop(rows, reasons).drop("comparison", "setting", "top", "agrees")

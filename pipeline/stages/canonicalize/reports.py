@@ -5,6 +5,7 @@ import polars as pl
 from ...facts import PAIR, VERSION, inverse
 from ...rules.model import Rules
 from ...rules.phrases import rank_in
+from ..extract.sides import key, shares
 from ..result import Sieve
 from ..studies import STUDY
 
@@ -15,13 +16,13 @@ _RESULT = (*STUDY, "context", "population", *PAIR, "endpoint_key")
 def keep_latest_report(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     """Drop the earlier rows that the latest report overrules, and add their `earlier_answer`."""
     answer, result = pl.col("first_answer"), pl.col("result")
-    rows = rows.with_columns(result=pl.struct(_RESULT).hash(), version=VERSION)
+    rows = rows.with_columns(result=key(*_RESULT), version=VERSION)
     latest = pl.col("version") == pl.col("version").max().over(result)
     rows = rows.with_columns(latest=latest)
-    rows = rows.with_columns(superseded=~pl.col("latest").any().over(result, answer))
+    rows = rows.with_columns(superseded=~shares(key(result, answer), pl.col("latest")))
 
     revised = (
-        rows.filter(pl.col("superseded").any().over(result))
+        rows.filter(shares(result, pl.col("superseded")))
         .with_columns(type_rank=rank_in("endpoint_type", rules.endpoint_types))
         .group_by(result)
         .agg(

@@ -15,6 +15,11 @@ from .sides import key, shares, varies
 from .spellings import name_transplants, unify_mirrors, unify_spellings
 
 PLACEHOLDER = "a placeholder as a treatment"
+_READ = (
+    *("source_row", "study", "substudy", "disease", "context", "biomarker", "answer"),
+    *(f"{arm}{suffix}" for arm in ARMS for suffix in ("", "_modifier", "_figure")),
+    *("endpoint", "endpoint_type", "metric_version", "estimate", "estimate_low", "estimate_high"),
+)
 
 
 def with_arms(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
@@ -24,6 +29,9 @@ def with_arms(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     and its mirror rows under every disease and context, even where those are other comparisons.
     """
     switches = rules.switches
+    # The steps below copy their rows often, so the other columns wait here.
+    others = rows.drop(_READ)
+    rows = rows.select(_READ).with_row_index("place")
     rows = rows.with_columns(pooled=pl.any_horizontal(is_list(arm) for arm in ARMS))
     if switches.split_pooled_arms or switches.merge_pooled_arms:
         rows = member_pairs(rows, sieve)
@@ -46,7 +54,8 @@ def with_arms(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
             _settle(part, rules, sieve).select(part.columns) if intricate else part
             for (intricate,), part in parts.items()
         )
-    return rows.sort("source_row", maintain_order=True)
+    rows = rows.sort("source_row", maintain_order=True)
+    return rows.drop("place").hstack(others[rows["place"]])
 
 
 def _tidy_names(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:

@@ -99,7 +99,8 @@ def _doubts(rows: pl.DataFrame, switches: Switches) -> dict[str, pl.Expr]:
         UNEVEN_TIE: ~_WINS & _EXCLUDES_ONE,
     }
     doubted = (
-        rows.with_columns(opposed=_WINS & (answer != pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER)))
+        rows.filter(pl.any_horizontal(pl.col("estimate").is_not_null(), _low.is_not_null()))
+        .with_columns(opposed=_WINS & (answer != pl.coalesce(RATIO_ANSWER, PLAIN_RATIO_ANSWER)))
         .filter(_UNCHECKED, opposed | ~_BORNE_OUT)
         .with_columns(doubt=first_that_holds((holds, why) for why, holds in doubts.items()))
         .filter(
@@ -107,14 +108,12 @@ def _doubts(rows: pl.DataFrame, switches: Switches) -> dict[str, pl.Expr]:
         )
     )
 
-    def like(same: pl.Expr, *reasons: str) -> pl.Expr:
-        found = doubted.filter(pl.col("doubt").is_in(reasons)).select(same)
-        return same.is_in(found.to_series().implode())
-
     # HemOnc derives a mirror row from the wording, under every condition and context.
     winner = pl.when(answer == SUPERIOR).then("regimen").when(answer == INFERIOR).then("comparator")
-    claim = key("comparison", ENDPOINT_KEY, winner)
-    return {why: like(pl.col("source_row"), why) for why in doubts} | {
-        MIRRORS_REVERSED: like(key("matchup", ENDPOINT_KEY), REVERSED),
-        MIRRORS_DOUBTFUL: like(claim, *doubts) & _BORNE_OUT.ne_missing(True),
+    claim, result = key("comparison", ENDPOINT_KEY, winner), key("matchup", ENDPOINT_KEY)
+    found = doubted.select("source_row", "doubt", claim=claim, result=result)
+    own = pl.col("source_row").replace_strict(found["source_row"], found["doubt"], default=None)
+    return {why: own == why for why in doubts} | {
+        MIRRORS_REVERSED: result.is_in(found.filter(doubt=REVERSED)["result"].implode()),
+        MIRRORS_DOUBTFUL: claim.is_in(found["claim"].implode()) & _BORNE_OUT.ne_missing(True),
     }

@@ -4,10 +4,11 @@ import polars as pl
 
 from ...facts import ARMS
 from ..result import Sieve
-from .sides import both_ways, key, varies, words
+from .sides import BOTH_ARMS, both_ways, key, varies, with_words
 
 MOST_NAMED = 3
 OVERLAPPING = "compares a treatment with itself"
+_NAMES = ("arm", "member", "opponent", "base", "opponent_base")
 _COLUMNS = {"name": "", "modifiers": "_modifier", "aliases": "_aliases", "members": "_members"}
 
 
@@ -19,7 +20,9 @@ def name_arms(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     )
     pairs = pairs.with_columns(pair=key("member", "opponent", pl.col("aliases").list.first()))
     pairs = pairs.filter(varies("pair", "arm"))
-    arms = _arms(pairs.filter(pl.struct(pl.exclude("aliases", "turned")).is_first_distinct()))
+    arms = _arms(
+        pairs.filter(pl.struct(pl.exclude("aliases", "turned")).hash().is_first_distinct())
+    )
 
     records = rows.filter(pl.col("source_row").is_first_distinct())
     for arm in ARMS:
@@ -70,7 +73,11 @@ def _arms(pairs: pl.DataFrame) -> pl.DataFrame:
             aliases=pl.col("aliases").explode().append(member).unique(),
             overlaps=pl.col("overlaps").any(),
         )
-        .join(_representatives(pairs.filter("chosen").unique(["arm", *names])), "arm", "left")
+        .join(
+            _representatives(pairs.filter("chosen").select(_NAMES).unique(["arm", *names])),
+            "arm",
+            "left",
+        )
         .select(
             "arm",
             "aliases",
@@ -87,7 +94,7 @@ def _representatives(pairs: pl.DataFrame) -> pl.DataFrame:
     ours, theirs = pl.col("ours"), pl.col("theirs")
     pairs = (
         pairs.filter(pl.col("arm").is_duplicated())
-        .with_columns(ours=words("member", "base"), theirs=words("opponent", "opponent_base"))
+        .pipe(with_words, **BOTH_ARMS)
         .with_columns(
             added=ours.list.set_difference(theirs), removed=theirs.list.set_difference(ours)
         )

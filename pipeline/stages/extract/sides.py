@@ -6,9 +6,13 @@ from ...facts import ARMS
 
 # These patterns avoid \w and \b, whose Unicode tables take longer to compile than to match.
 WORD = r"[^[:space:][:punct:]]+"
+_WORD_OR_NUMBER = rf"{WORD}(?:\.[0-9]+)?"
 ABBREVIATION = r"\(([[:alnum:]]{1,6})\)"
 # What one spelling of an arm has and another leaves out.
 FILLER = r"(?i-u), then [a-z]+ HSCT|\b(?:and|monotherapy)\b"
+
+# For `with_words`: the names of a side's two arms.
+BOTH_ARMS = {"ours": ("member", "base"), "theirs": ("opponent", "opponent_base")}
 
 
 def both_ways(rows: pl.DataFrame, *kept: str, **own: str | tuple[pl.Expr, pl.Expr]) -> pl.DataFrame:
@@ -52,8 +56,14 @@ def varies(column: str, group: str | pl.Expr) -> pl.Expr:
     return pl.col(column).drop_nulls().n_unique().over(group) > 1
 
 
-def words(name: str, base: str) -> pl.Expr:
-    """The words of a name. An abbreviation in its base, as in "(CF)", only repeats them."""
-    modifier = pl.col(name).str.strip_prefix(pl.col(base))
-    text = (pl.col(base).str.replace_all(ABBREVIATION, "") + modifier).str.to_lowercase()
-    return text.str.replace_all(FILLER, "").str.extract_all(rf"{WORD}(?:\.[0-9]+)?").list.unique()
+def with_words(sides: pl.DataFrame, **names: tuple[str, str]) -> pl.DataFrame:
+    """Add the words of each (name, base). An abbreviation in a base, as "(CF)", only repeats them."""
+    name, base = pl.col("name"), pl.col("base")
+    text = base.str.replace_all(ABBREVIATION, "") + name.str.strip_prefix(base)
+    words = text.str.to_lowercase().str.replace_all(FILLER, "").str.extract_all(_WORD_OR_NUMBER)
+    known = pl.concat(sides.select(name=one, base=other) for one, other in names.values()).unique()
+    known = known.with_columns(words=words.list.unique())
+    for column, own in names.items():
+        found = known.rename({"words": column})
+        sides = sides.join(found, left_on=own, right_on=["name", "base"])
+    return sides

@@ -6,7 +6,7 @@ from ...facts import ARMS, NO_MODIFIER, inverse
 from ...rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ...rules.model import Rules
 from ...rules.phrases import first_that_holds, has_word, is_one_of, matching
-from .sides import ABBREVIATION, FILLER, WORD, both_ways, key, varies, words
+from .sides import ABBREVIATION, FILLER, WORD, both_ways, key, varies, with_words
 
 # Each two of an arm's rows without a mirror are tried. Real arms have a few dozen at most.
 MAX_LONE_ROWS = 200
@@ -86,10 +86,8 @@ def unify_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
     lone = (
         sides.remove(varies("turned", key("study", "member", "opponent")))
         .filter(varies("turned", meeting), pl.len().over(meeting) <= MAX_LONE_ROWS)
-        .with_columns(
-            words=words("member", "base"),
-            ratio=distance_from_one(pl.col("estimate"), pl.col("turned")),
-        )
+        .with_columns(ratio=distance_from_one(pl.col("estimate"), pl.col("turned")))
+        .pipe(with_words, words=("member", "base"))
     )
     ours, theirs = pl.col("words"), pl.col("words_right")
     nested = ours.list.set_intersection(theirs).list.len() == pl.min_horizontal(
@@ -145,14 +143,12 @@ def _best_names(alike: pl.DataFrame, meetings: pl.DataFrame) -> pl.DataFrame:
 def _rename(rows: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
     """Replace each study's `name` by `to`, with its `base` and `modifier` where they are given."""
     suffixes = {"to": "", "base": "_base", "modifier": "_modifier"}
-    renamed = []
+    studies = rows.select("study", *ARMS).with_row_index("row").join(names, "study", "semi")
     for arm in ARMS:
-        found = rows.select("study", name=arm).join(
-            names, ["study", "name"], "left", maintain_order="left"
-        )
-        renamed += [
-            pl.when(found["to"].is_null()).then(arm + suffix).otherwise(found[column])
+        found = studies.join(names, left_on=["study", arm], right_on=_NAME).sort("row")
+        rows = rows.with_columns(
+            rows[arm + suffix].scatter(found["row"], found[column])
             for column, suffix in suffixes.items()
             if column in names.columns
-        ]
-    return rows.with_columns(renamed)
+        )
+    return rows

@@ -15,7 +15,7 @@ import polars as pl
 from ....facts import ENDPOINT_KEY, VERSION, inverse
 from ....rules.estimates import distance_from_one
 from ....rules.model import Rules
-from ...components import components
+from ...components import components, links_within
 from ..sides import both_ways, key, of_mirror, shares
 from .links import across_filings, listed_together, same_result
 
@@ -25,8 +25,9 @@ _LABELLED = pl.col("answer").is_not_null()
 def identify(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Add `matchup`, the pool facing either way, and a number for each arm of the comparison."""
     sides = _sides(rows)
-    # One pair and its mirror have nothing to be pooled with.
-    several = sides.filter(_LABELLED, pl.col("pair").n_unique().over("study") > 2)
+    # One pair and its mirror have nothing to be pooled with, and most rows repeat a result.
+    distinct = sides.filter(_LABELLED, pl.col("finding").is_first_distinct())
+    several = distinct.filter(pl.col("pair").n_unique().over("study") > 2)
     shared = same_result(several, rules)
     pool = _pools(sides, several, shared) if rules.switches.merge_pooled_arms else pl.col("pair")
     sides = sides.with_columns(pool=pool)
@@ -61,7 +62,7 @@ def _sides(rows: pl.DataFrame) -> pl.DataFrame:
         low=(pl.col("estimate_low"), pl.col("estimate_high")),
         high=(pl.col("estimate_high"), pl.col("estimate_low")),
     )
-    sides = sides.with_row_index("side").with_columns(
+    sides = sides.with_columns(
         pair=key("study", "member", "opponent").rank("dense"),
         record=key("source_row", "turned"),
         result=key("study", "endpoint", "answer"),
@@ -70,7 +71,8 @@ def _sides(rows: pl.DataFrame) -> pl.DataFrame:
         interval=pl.when(low.is_not_null(), high.is_not_null()).then(key(ratio, low, high)),
     )
     numbers = pl.coalesce("interval", key(ratio, "figures"))
-    return sides.with_columns(numbers=pl.when(pl.col("ratio").is_not_null()).then(numbers))
+    sides = sides.with_columns(numbers=pl.when(pl.col("ratio").is_not_null()).then(numbers))
+    return sides.with_columns(finding=key("pair", "result", "interval", "figures", "numbers"))
 
 
 def _pools(sides: pl.DataFrame, several: pl.DataFrame, shared: pl.DataFrame) -> pl.Expr:
@@ -78,13 +80,20 @@ def _pools(sides: pl.DataFrame, several: pl.DataFrame, shared: pl.DataFrame) -> 
 
     That happens in a factorial trial, which pools the same arms in two ways.
     """
-    links = [*listed_together(several), shared.select("sign", "opponent", node="pair")]
+    listed = sides.select("study", "member", "record", "pair", "answer").drop_nulls("answer")
+    listed = listed.filter(pl.col("record").is_duplicated())
+    groups = [*listed_together(listed, several), shared.select("sign", "opponent", node="pair")]
+    signs = pl.concat(map(links_within, groups)).unique()
     # What links two pairs also links their mirrors.
     pairs = sides.select("pair", mirror=of_mirror(pl.col("pair")))
-    mirror_of = pl.zeros(sides.height + 1, pl.UInt32, eager=True).scatter(*pairs)
-    links += [frame.with_columns(node=mirror_of.gather(frame["node"])) for frame in links]
-    links.append(several.select("record", node="pair"))
-    pool = pl.lit(components(len(mirror_of), links).gather(sides["pair"]))
+    mirror_of = pl.zeros(sides["pair"].n_unique() + 1, pl.UInt32, eager=True).scatter(*pairs)
+    mirrored = signs.select(
+        pl.lit(mirror_of).gather(pl.col(end)).alias(end) for end in signs.columns
+    )
+    linked = pl.concat(
+        [signs, mirrored, links_within(listed.select("record", node="pair"))]
+    ).unique()
+    pool = pl.lit(components(len(mirror_of), linked).gather(sides["pair"]))
     tangled = shares(pool, key(pool, "opponent").is_in(key(pool, "member").implode()))
     alone = key("pair").sum().over("record")
     return pl.when(tangled | ~_LABELLED).then(alone).otherwise(pool)
@@ -95,17 +104,21 @@ def _comparisons(sides: pl.DataFrame, shared: pl.DataFrame, rules: Rules) -> pl.
     switches = rules.switches
     filings = across_filings(sides.filter(_LABELLED), rules)
     shared = shared.filter("strong", switches.merge_repeats and switches.merge_pooled_arms)
-    one_result = sides[shared["side"]].select(
-        "node",
-        shared["sign"],
-        # One pool's biomarker would be carried over to the other's treatments.
-        pl.col("biomarker").min().over("node"),
-        context=pl.when(not switches.merge_contexts).then("context"),
+    # One pool's biomarker would be carried over to the other's treatments.
+    one_result = links_within(
+        sides.select("node", "finding", "biomarker", "context")
+        .join(shared.select("finding", "sign"), "finding")
+        .select(
+            "node",
+            "sign",
+            pl.col("biomarker").min().over("node"),
+            context=pl.when(not switches.merge_contexts).then("context"),
+        )
     )
 
-    def grouped(links: pl.DataFrame) -> pl.Series:
-        ends = links.select(pl.row_index(), node=pl.concat_list("node", "node_right"))
-        return components(sides.height + 1, [ends.explode("node"), one_result])
+    def grouped(linked: pl.DataFrame) -> pl.Series:
+        size = sides["node"].n_unique() + 1
+        return components(size, linked.select("node", "node_right"), one_result)
 
     # A row without numbers fits both of two filings that each have their own result.
     group = pl.lit(grouped(filings.filter("linked")))

@@ -6,7 +6,7 @@ from ....rules.estimates import RATIO_TOLERANCE
 from ....rules.filings import disease_table
 from ....rules.model import Rules
 from ....rules.phrases import is_one_of, matching
-from ..sides import key, shares, varies, words
+from ..sides import BOTH_ARMS, key, shares, varies, with_words
 
 _member, _numbers = pl.col("member"), pl.col("numbers")
 
@@ -17,67 +17,76 @@ def same_result(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     They have the very same numbers, or they meet one opponent alike and an umbrella name such as
     "Best available therapy" is among them. A `strong` sign needs no opponent in common.
     """
-    umbrella = matching(sides, "member", is_one_of(_member, rules.umbrella_names))
+    sides = sides.select(
+        *("finding", "pair", "result", "endpoint", "answer", "interval", "figures", "numbers"),
+        umbrella=matching(sides, "member", is_one_of(_member, rules.umbrella_names)),
+        member=key("study", "member"),
+        opponent=key("study", "opponent"),
+    )
+    umbrella = pl.col("umbrella")
     interval, figures, meeting = pl.col("interval"), pl.col("figures"), key("result", "opponent")
     # An umbrella's row may word the endpoint otherwise, which is enough if a pair has one answer.
-    verdict, unanimous = key("study", "opponent", "answer"), ~varies("answer", "pair")
-    # Each sign, when it holds, and what must not differ among the sides that show it.
+    verdict, unanimous = key("opponent", "answer"), pl.col("unanimous")
+    # Each sign where it holds, and what must not differ among the sides that show it.
     signs = (
-        (key("result", interval), interval.is_not_null(), figures),
-        (key("result", figures), figures.is_not_null(), _numbers),
+        (pl.when(interval.is_not_null()).then(key("result", interval)), figures),
+        (pl.when(figures.is_not_null()).then(key("result", figures)), _numbers),
         # Two results can have one ratio by chance, but hardly against one opponent.
-        (key(meeting, _numbers), _numbers.is_not_null(), _numbers),
-        (meeting, shares(meeting, umbrella), _numbers),
-        (verdict, shares(verdict, umbrella & unanimous) & unanimous, _numbers),
+        (pl.when(_numbers.is_not_null()).then(key(meeting, _numbers)), _numbers),
+        (pl.when(shares(meeting, umbrella)).then(meeting), _numbers),
+        (pl.when(shares(verdict, umbrella & unanimous), unanimous).then(verdict), _numbers),
     )
     # A number that was copied to the wrong row would tie a disputed pair to a sound one.
     undisputed = sides.remove(varies("result", key("pair", "endpoint")))
-    kept = ("side", "study", "pair", "member", "opponent")
+    undisputed = undisputed.with_columns(unanimous=~varies("answer", "pair"))
+    kept = ("finding", "pair", "member", "opponent")
     groups = pl.concat(
-        undisputed.select(*kept, sign=pl.when(holds).then(sign), rest=rest, strong=number < 2)
-        for number, (sign, holds, rest) in enumerate(signs)
+        undisputed.select(*kept, sign=sign, rest=rest, strong=number < 2).drop_nulls("sign")
+        for number, (sign, rest) in enumerate(signs)
     )
-    groups = groups.drop_nulls("sign").filter(varies("pair", "sign")).remove(varies("rest", "sign"))
+    groups = groups.filter(varies("pair", "sign"), ~varies("rest", "sign"))
     # Arms that the study compares with each other were randomized apart. A factorial trial is the
     # exception, since it sets two of its arms together against two others.
-    meetings = sides.select("study", arm="member", rival="opponent").unique()
+    meetings = sides.select(arm="member", rival="opponent").unique()
+    members, opponents = key("sign", "member"), key("sign", "opponent")
+    in_both = shares("sign", members.is_in(opponents.implode()))
+    signed = groups.select("sign", "member", "opponent", in_both=in_both).unique()
+    apart = []
     for role, other in (("member", "opponent"), ("opponent", "member")):
-        in_both = shares("sign", key("sign", role).is_in(key("sign", other).implode()))
-        arms = groups.filter(in_both | ~varies(other, "sign")).select("study", "sign", arm=role)
-        rivals = arms.unique().join(meetings, ["study", "arm"]).select("sign", arm="rival")
-        groups = groups.join(rivals.join(arms, ["sign", "arm"], "semi"), "sign", "anti")
-    return groups
+        arms = signed.filter(pl.col("in_both") | ~varies(other, "sign")).select("sign", arm=role)
+        rivals = arms.join(meetings, "arm").select("sign", arm="rival")
+        apart.append(rivals.join(arms, ["sign", "arm"], "semi"))
+    return groups.join(pl.concat(apart), "sign", "anti")
 
 
-def listed_together(sides: pl.DataFrame) -> list[pl.DataFrame]:
+def listed_together(listed: pl.DataFrame, sides: pl.DataFrame) -> list[pl.DataFrame]:
     """Members of one list are also one arm where they fare alike against another opponent.
 
     So are they where each meets its own counterpart: "A and X|B and X" against A, and against B.
     """
     lists = (
-        sides.filter(varies("member", "record"))
+        listed.filter(varies("member", "record"))
         .group_by("record")
         .agg("member", list=key("study", "member").unique().sum(), study=pl.col("study").first())
         .unique("list")
         .select("list", "study", _member.list.unique(), members="member")
         .explode("member")
     )
-    ours, theirs = words("member", "base"), words("opponent", "opponent_base")
     added, removed = (
         pl.col(a).list.set_difference(b).list.sort().list.join(" ")
         for a, b in (("ours", "theirs"), ("theirs", "ours"))
     )
     meetings = (
         sides.join(lists, ["study", "member"], "semi")
-        .unique(["pair", "result", "numbers"])
         .group_by(node="pair")
         .agg(
             pl.col("study", "member", "opponent", "base", "opponent_base").first(),
             answers=pl.col("result").unique().sum(),
             estimates=_numbers.unique().sum().replace(0, None),
         )
-        .with_columns(ours=ours, theirs=theirs)
+        .pipe(with_words, **BOTH_ARMS)
         .with_columns(contrast=key(added, removed))
+        .drop(BOTH_ARMS)
         .join(lists, ["study", "member"])
         .remove(pl.col("members").list.contains(pl.col("opponent")))
     )
@@ -89,7 +98,7 @@ def listed_together(sides: pl.DataFrame) -> list[pl.DataFrame]:
 def across_filings(sides: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Each two nodes of one pool: whether they are `linked`, and `sure` to be."""
     context, endpoint = pl.col("context"), pl.col("endpoint")
-    vague = is_one_of(context, rules.general_contexts)
+    vague = matching(sides, "context", is_one_of(context, rules.general_contexts))
     results = sides.filter(varies("node", "pool")).with_columns(
         words=pl.when(vague).then([]).otherwise(context.str.to_lowercase().str.split(" ")),
         # HemOnc files the result of a subgroup, such as brain metastases, under no line of therapy.
