@@ -56,7 +56,7 @@ def varies(column: str, group: str | pl.Expr) -> pl.Expr:
     return pl.col(column).drop_nulls().n_unique().over(group) > 1
 
 
-def with_words(sides: pl.DataFrame, **names: tuple[str, str]) -> pl.DataFrame:
+def with_words(sides: pl.DataFrame, /, **names: tuple[str, str]) -> pl.DataFrame:
     """Add the words of each (name, base). An abbreviation in a base, as "(CF)", only repeats them."""
     name, base = pl.col("name"), pl.col("base")
     text = base.str.replace_all(ABBREVIATION, "") + name.str.strip_prefix(base)
