@@ -15,22 +15,24 @@ BUNDLED = Path(str(files("medkit_build.templates")))
 # A build renders no other templates, so it can take no others from a user.
 _BUILD_FOLDERS = ("probes", "card", "report")
 PROBE_PARTS = {path.stem for path in BUNDLED.glob("probes/_*.j2")}
+_BUNDLED_LOADER = jinja2.FileSystemLoader(BUNDLED)
+# Builds share it, and so compile each template once.
+_BUNDLED_ENVIRONMENT = jinja2.Environment(
+    loader=_BUNDLED_LOADER,
+    undefined=jinja2.StrictUndefined,
+    autoescape=jinja2.select_autoescape(["html.j2", "svg.j2"]),
+)
 
 
 class Templates:
     def __init__(self, folder: Path | None = None) -> None:
-        loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(BUNDLED)]
-        self.overrides: dict[str, str] = {}
-        if folder is not None:
-            self.overrides = _overrides(folder)
+        self.overrides = _overrides(folder) if folder else {}
+        self.environment = _BUNDLED_ENVIRONMENT
+        if folder:
             own = jinja2.FileSystemLoader(folder, encoding="utf-8-sig")
             # Probe templates may also lie directly in the folder.
-            loaders[:0] = [own, jinja2.PrefixLoader({"probes": own})]
-        self.environment = jinja2.Environment(
-            loader=jinja2.ChoiceLoader(loaders),
-            undefined=jinja2.StrictUndefined,
-            autoescape=jinja2.select_autoescape(["html.j2", "svg.j2"]),
-        )
+            loaders = [own, jinja2.PrefixLoader({"probes": own}), _BUNDLED_LOADER]
+            self.environment = self.environment.overlay(loader=jinja2.ChoiceLoader(loaders))
 
     def render(self, name: str, /, **values: object) -> str:
         with template_errors(name):
