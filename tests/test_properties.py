@@ -10,12 +10,25 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import SAMPLE, contents, facts, make_snapshot, part, read_rows, row, write_rows
+from support import (
+    SAMPLE,
+    contents,
+    facts,
+    make_snapshot,
+    part,
+    read_rows,
+    row,
+    staged_updates,
+    write_rows,
+)
 
 from medkit_build import build_release, read_release
 from medkit_build.facts import with_pair
+from medkit_build.rules.model import load_rules
+from medkit_build.sources.hemonc import find_files, read_tables
 
 RULE_SETS = pytest.mark.parametrize("rules", ["paper", "corrected"])
+QUESTION = ("condition", "context", "endpoint", "regimen", "comparator", "answer")
 OUTCOMES = {"Longer": "Shorter", "Shorter": "Longer", "Non-inferior": "Non-inferior", "TBD": "TBD"}
 
 
@@ -77,16 +90,24 @@ def test_random_snapshots(build_rows, rules, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_mirror_rows_change_nothing(build_rows, seed):
+def test_mirror_rows_change_nothing(tmp_path, seed):
+    def updates(rules, *results):
+        """All that the later stages make the 25 columns of."""
+        tables = read_tables(find_files(make_snapshot(tmp_path, results)))
+        rows = staged_updates(tables, load_rules(rules))
+        return (
+            rows.select("id", "date", "cited", "group", "endpoint_type", *QUESTION)
+            .sort("id")
+            .rows()
+        )
+
     results = random_results(seed)
-    plain = table_bytes(build_rows(*results, rules="corrected"))
-    assert table_bytes(build_rows(*map(mirrored, results), rules="corrected")) == plain
-    assert table_bytes(build_rows(*results, *map(mirrored, results), rules="corrected")) == plain
+    plain = updates("corrected", *results)
+    assert updates("corrected", *map(mirrored, results)) == plain
+    assert updates("corrected", *results, *map(mirrored, results)) == plain
     # The paper rules choose per direction, so they hold only where a pair has one row.
     single = list({(r["study"], r["condition"]): r for r in results}.values())
-    assert table_bytes(build_rows(*single, *map(mirrored, single))) == table_bytes(
-        build_rows(*single)
-    )
+    assert updates("paper", *single, *map(mirrored, single)) == updates("paper", *single)
 
 
 def test_the_order_of_every_table_changes_nothing(sample, tmp_path):

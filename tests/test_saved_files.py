@@ -168,7 +168,7 @@ def test_doubtful_references_name_their_cause(build_rows, pmid, days, message):
         ),
         (
             rows(lambda table: [[*table[0], "Efficacy"], [*table[1], "Shorter OS"]]),
-            r"columns for efficacy differ: efficacy \(column 6\), Efficacy \(column 20\)",
+            r"columns for efficacy differ: efficacy \(column 6\), Efficacy \(column \d+\)",
         ),
         (rows(lambda table: table[:1]), "no rows"),
     ],

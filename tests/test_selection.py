@@ -189,7 +189,10 @@ def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch, cli):
         return query(*arguments)
 
     monkeypatch.setattr(where, "_query", interrupted)
+    # A test run that was started in the background ignores the signal.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     stopped = cli("medkit-eval", "batches", sample.folder, "--where", ENDLESS)
+    signal.signal(signal.SIGINT, handler)
     assert (stopped.code, stopped.err) == (130, "Error: Interrupted by Ctrl-C.\n")
 
 
