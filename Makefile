@@ -31,7 +31,8 @@ reproduce: $(VENV)/.runtime
 	$(BIN)/medkit-build --snapshot "$(SNAPSHOT)" --match published $(ARGS)
 
 test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	@# The workers fill the cores already.
+	POLARS_MAX_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(VENV)/.test $(ESLINT)
 	$(ESLINT) --config .ci/eslint/eslint.config.mjs templates/report
