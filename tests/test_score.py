@@ -106,10 +106,10 @@ def test_a_kind_of_probe_that_was_not_asked_inflates_no_figure(sample, probes):
     whole = answer("whole", only(probes, *CLOSED), lambda p: p["target"])
     alone = score_responses(sample.folder, post=easy)
     assert alone["probes"]["update"]["post"] == 1 and alone["closed"] is alone["all_four"] is None
-    later = score_responses(sample.folder, easy, whole)
+    later = score_responses(sample.folder, pre=easy, post=whole)
     assert later["probes"]["relational"]["delta"] is later["closed"] is None
     assert "relational" in later["not_asked"] and later["probes"]["update"]["delta"] == 0
-    assert score_responses(sample.folder, whole, easy)["closed"]["delta"] == -0.5
+    assert score_responses(sample.folder, pre=whole, post=easy)["closed"]["delta"] == -0.5
 
 
 def test_a_missing_reply_is_wrong_and_counted(sample, probes):

@@ -29,9 +29,9 @@ NO_VALUE = "(none)"
 @file_errors()
 def score_responses(
     release: str | Path,
-    pre: str | Path | None = None,
-    post: str | Path | None = None,
     *,
+    post: str | Path,
+    pre: str | Path | None = None,
     selection: Selection | None = None,
     probes: Sequence[str] = (),
     by: Sequence[str] = (),
@@ -42,8 +42,6 @@ def score_responses(
     items: str | Path | None = None,
 ) -> dict[str, Any]:
     """What `medkit-eval score --json` prints."""
-    if post is None:
-        raise MedkitError("Give the responses to score as `post`. Only `pre` is optional.")
     selection = selection or Selection()
     paths = {side: Path(path) for side, path in (("pre", pre), ("post", post)) if path is not None}
     by = [by] if isinstance(by, str) else by
