@@ -18,6 +18,12 @@ _endpoint = pl.col("endpoint")
 # An empty endpoint and an undetermined one are the same question.
 ENDPOINT_KEY = _endpoint.fill_null(UNDETERMINED)
 NAMED_ENDPOINT = pl.when(_endpoint != UNDETERMINED).then(_endpoint)
+WINNER = (
+    pl.when(pl.col("answer") == SUPERIOR)
+    .then("regimen")
+    .when(pl.col("answer") == INFERIOR)
+    .then("comparator")
+)
 VERSION = pl.col("metric_version").fill_null(1)
 PMID_LIST = pl.col("pmids").str.split(";").cast(pl.List(pl.Int64))
 GROUND_TRUTH = pl.format(

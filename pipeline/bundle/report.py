@@ -27,5 +27,5 @@ def write_report(
     with (folder / "report.html").open("wb") as file:
         file.write(before.encode())
         if wants_data:
-            file.writelines(data_elements(manifest, contents, contents.findings))
+            file.writelines(data_elements(manifest, contents))
         file.write(after.encode())

@@ -2,8 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import msgspec
 import polars as pl
@@ -34,9 +33,7 @@ _SOURCE = (
 )
 
 
-def data_elements(
-    manifest: Manifest, contents: Contents, audit: Mapping[str, Any]
-) -> Iterator[bytes]:
+def data_elements(manifest: Manifest, contents: Contents) -> Iterator[bytes]:
     # Most of a prompt is the instruction that opens it, which the page needs only once.
     openings = {
         probe.question: shared_opening(contents.prompts[probe.question]) for probe in PROBES
@@ -53,7 +50,7 @@ def data_elements(
         "asks_by_biomarker": contents.rule_set.rules.switches.biomarker_in_condition,
     }
     yield _element("build", msgspec.json.encode(build))
-    yield _element("audit", msgspec.json.encode(audit))
+    yield _element("audit", msgspec.json.encode(contents.findings))
     by_column = pl.exclude(*openings).implode()
     yield _element("updates", _json(contents.updates.select(by_column)))
     yield _element("sources", _json(_sources(contents).select(by_column)))

@@ -17,9 +17,9 @@ from ..base.progress import log
 
 MANIFEST = "manifest.json"
 # The hash of each file as the build wrote it. Folders from before version 1.2 have none.
-_WRITTEN = ".written.json"
+WRITTEN = ".written.json"
 # These are published under their own names, so an edit that was set aside would be as good as lost.
-_CARD = ("README.md", "ATTRIBUTION.md", "LICENSE", "croissant.json")
+CARD = ("README.md", "ATTRIBUTION.md", "LICENSE", "croissant.json")
 _DATABASE, _DATABASE_LOG = "staging/staging.duckdb", "staging/staging.duckdb.wal"
 # These would mislead in the next build.
 _NOT_IN_EVERY_BUILD = ("staging/match.parquet", "staging/verdicts.parquet")
@@ -52,7 +52,7 @@ def require_replaceable(out: Path) -> None:
             f"{out} exists and is not a build folder (it has no readable {MANIFEST} of {NAME}), "
             "so it was left alone. Choose another --out, or move it away."
         )
-    for name in _CARD:
+    for name in CARD:
         if (out / name).is_file() and _is_edited(out, name):
             raise MedkitError(
                 f"{out / name} has changed since the build, and a new build would replace it. Move "
@@ -94,12 +94,12 @@ def _settle(out: Path, previous: Path, draft: Path) -> None:
 def _note_written(folder: Path) -> None:
     known = cast(Manifest, read_manifest(folder))["outputs"]
     files = sorted(path for path in folder.iterdir() if path.is_file())
-    write_json(folder / _WRITTEN, {f.name: known.get(f.name) or sha256(f) for f in files})
+    write_json(folder / WRITTEN, {f.name: known.get(f.name) or sha256(f) for f in files})
 
 
 def _hashes(folder: Path) -> dict[str, str]:
     try:
-        return dict(json.loads((folder / _WRITTEN).read_bytes()))
+        return dict(json.loads((folder / WRITTEN).read_bytes()))
     except (OSError, ValueError, TypeError):
         return cast(Manifest, read_manifest(folder))["outputs"]
 
@@ -139,4 +139,4 @@ def _is_ours(previous: Path, out: Path, name: str) -> bool:
     staged = name.startswith("staging/") and (new.exists() or name in _NOT_IN_EVERY_BUILD)
     if staged or name in _hashes(previous):
         return not _is_edited(previous, name)
-    return name == _WRITTEN or (new.is_file() and filecmp.cmp(old, new, shallow=False))
+    return name == WRITTEN or (new.is_file() and filecmp.cmp(old, new, shallow=False))

@@ -3,12 +3,11 @@
 import polars as pl
 
 from ..base.manifest import Figures
-from ..facts import INFERIOR, LABELS, PMID_LIST, SUPERIOR, VERDICTS
+from ..facts import LABELS, PMID_LIST, VERDICTS, WINNER
 
 _answer = pl.col("answer")
-_WINNER = pl.when(_answer == SUPERIOR).then("regimen").when(_answer == INFERIOR).then("comparator")
 # The operational probe names only a condition and a context, so all their updates share its prompt.
-WINNERS_OF_PROMPT = _WINNER.drop_nulls().n_unique().over("condition", "context")
+WINNERS_OF_PROMPT = WINNER.drop_nulls().n_unique().over("condition", "context")
 
 
 def statistics(table: pl.DataFrame, updates: pl.DataFrame) -> Figures:

@@ -3,19 +3,10 @@
 from pathlib import Path
 
 from ...base.errors import MedkitError
-from ...release.folder import MANIFEST, read_manifest
+from ...release.folder import CARD, MANIFEST, WRITTEN, read_manifest
 
 # A manifest lists the files of data, and not these.
-_AROUND_THE_DATA = (
-    MANIFEST,
-    ".written.json",
-    "README.md",
-    "ATTRIBUTION.md",
-    "LICENSE",
-    "croissant.json",
-    "report.html",
-    "medkit_sample_100.csv",
-)
+_AROUND_THE_DATA = (MANIFEST, WRITTEN, *CARD, "report.html", "medkit_sample_100.csv")
 
 
 def require_no_input(option: str, target: Path, *inputs: str | Path | None) -> None:

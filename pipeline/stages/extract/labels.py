@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...facts import ENDPOINT_KEY, INFERIOR, NO_DIFFERENCE, SUPERIOR
+from ...facts import ENDPOINT_KEY, INFERIOR, NO_DIFFERENCE, SUPERIOR, WINNER
 from ...rules.estimates import FIGURES_ANSWER, PLAIN_RATIO_ANSWER, RATIO_ANSWER
 from ...rules.model import Rules, Switches
 from ...rules.outcomes import NO_DIFFERENCE_KINDS, opening_answer
@@ -109,8 +109,7 @@ def _doubts(rows: pl.DataFrame, switches: Switches) -> dict[str, pl.Expr]:
     )
 
     # HemOnc derives a mirror row from the wording, under every condition and context.
-    winner = pl.when(answer == SUPERIOR).then("regimen").when(answer == INFERIOR).then("comparator")
-    claim, result = key("comparison", ENDPOINT_KEY, winner), key("matchup", ENDPOINT_KEY)
+    claim, result = key("comparison", ENDPOINT_KEY, WINNER), key("matchup", ENDPOINT_KEY)
     found = doubted.select("source_row", "doubt", claim=claim, result=result)
     own = pl.col("source_row").replace_strict(found["source_row"], found["doubt"], default=None)
     return {why: own == why for why in doubts} | {
