@@ -62,9 +62,8 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     )
 
     documents = own_documents(recipe.snapshot, updates["cited"].explode())
-    staging.wait()  # A failed check stops the build before any download.
     documents = complete_documents(documents, recipe.snapshot, recipe.policy)
-    staging.store("documents", documents.drop("doc"), {})
+    staging.store("documents", documents.drop("doc"))
     updates = ledger.record("evidence", evidence(updates, comparisons, documents), EVIDENCE_COLUMNS)
 
     alignment = align(updates, recipe.target) if recipe.target else None
@@ -86,7 +85,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     findings = audit(audited, comparisons, documents, tables.results)
     if corrected:
         judged = verdicts(updates, comparisons, corrected.result())
-        staging.store("verdicts", judged, {})
+        staging.store("verdicts", judged)
         updates = updates.with_columns(judged)
 
     return Contents(
@@ -152,8 +151,8 @@ def build_release(
         )
         if not out:
             folder /= Path(snapshot).resolve().name + recipe.folder_suffix
-        with replacing_build(folder) as draft:
-            with Staging(draft / "staging") as staging, ThreadPoolExecutor(1) as aside:
+        with replacing_build(folder) as draft, Staging(draft / "staging") as staging:
+            with ThreadPoolExecutor(1) as aside:
                 contents = run_stages(recipe, staging, aside)
             return Build(folder, write_bundle(draft, contents, recipe.manifest_entries, loaded))
     except (OSError, pl.exceptions.ComputeError) as error:

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import duckdb
+import polars as pl
 import pytest
 from loopback import efetch
 from support import ROOT, contents, make_snapshot, row
@@ -91,7 +92,7 @@ def test_a_full_disk(out, room):
 
 def test_a_build_after_a_failed_check_has_its_database(tmp_path, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setitem(CHECKS, "extract", {"no row passes": "select 1 from stored"})
+        patched.setitem(CHECKS, "extract", {"no row passes": pl.col("part") > 0})
         # A notebook keeps its last error, and with it all that the failed build left open.
         with pytest.raises(MedkitError) as kept:
             build_release(out=tmp_path / "out")

@@ -2,6 +2,7 @@ import itertools
 import socket
 from functools import partial
 
+import polars as pl
 import pytest
 from loopback import Reply, article, article_set, efetch
 from lxml import etree
@@ -204,7 +205,7 @@ def test_an_outage_shrinks_a_build_only_if_allowed(entrez, snapshot):
 
 
 def test_a_failed_check_stops_the_build_before_any_download(entrez, snapshot, monkeypatch):
-    monkeypatch.setitem(CHECKS, "canonicalize", {"never holds": "select id from stored"})
+    monkeypatch.setitem(CHECKS, "canonicalize", {"never holds": pl.col("id") != ""})
     with pytest.raises(MedkitError, match="never holds"):
         build_release(snapshot)
     assert entrez.requests == []

@@ -7,7 +7,8 @@ import pytest
 from support import SAMPLE, build_in, part, row
 
 from medkit_build import MedkitError, audit_release, diff_releases, explain, query_release
-from medkit_build.staging.checks import CHECKS
+from medkit_build.stages.result import Result
+from medkit_build.staging.ledger import Ledger
 from medkit_build.staging.store import Staging
 
 
@@ -224,14 +225,23 @@ def test_sql_errors_are_messages(sample, query):
         ("canonicalize", {"id": pl.lit("same")}, "unique keys"),
         ("canonicalize", {"answer": pl.lit("better")}, "allowed labels"),
         ("probes", {"closed question m answer": pl.col("answer")}, "inverse"),
-        ("rejects", {"source_row": pl.col("source_row") + 1}, "used plus rejected"),
+        ("canonicalize", {"answer": pl.lit(None, pl.String)}, "allowed labels"),
+        ("canonicalize", {"comparator": "regimen"}, "two treatments"),
+        ("evidence", {"pmids": pl.lit(None, pl.String)}, "without evidence"),
+        ("probes", {"open question 1": pl.lit(" ")}, "no empty prompt"),
+        ("locality", {"locality_id": pl.lit("u0")}, "partners exist"),
     ],
 )
 def test_checks_catch_a_faulty_stage(sample, tmp_path, stage, damage, claim):
     with pytest.raises(MedkitError, match=claim), Staging(tmp_path / "staging") as staging:
-        for name in {"results", "canonicalize", "locality"} - {stage}:
-            staging.store(name, part(sample, f"staging/{name}"), {})
-        staging.store(stage, part(sample, f"staging/{stage}").with_columns(**damage), CHECKS[stage])
+        damaged = part(sample, f"staging/{stage}").with_columns(**damage)
+        Ledger(staging, part(sample, "staging/results")).record(stage, Result(damaged))
+
+
+def test_a_record_that_is_lost_without_a_reason_stops_the_build(sample, tmp_path):
+    with pytest.raises(MedkitError, match="used plus"), Staging(tmp_path / "staging") as staging:
+        ledger = Ledger(staging, part(sample, "staging/results"))
+        ledger.close(ledger.record("canonicalize", Result(part(sample, "updates"))))
 
 
 def test_verify_notices_a_changed_cell_and_can_be_updated(cli, tmp_path):

@@ -1,57 +1,55 @@
-"""What must hold of each staged table, as SQL that finds the rows where it does not."""
+"""What must hold of each stage's table. A check is a claim, and the rows that would refute it."""
 
-from ..facts import INFERIOR, SUPERIOR
-from ..probes import OWN_PROBES, PROBE
-from ..schema import BENCHMARK, UPDATES
-from .store import quoted
+import polars as pl
 
-_COLUMNS = {column.name: column for column in (*UPDATES, *BENCHMARK)}
-_RELATIONAL = quoted(PROBE["relational"].target, '"')
+from ..base.errors import MedkitError
+from ..facts import INFERIOR, LABELS, SUPERIOR
+from ..probes import OWN_PROBES, PROBE, SWAPPED_LABEL
 
 
-def _unique(key: str) -> dict[str, str]:
-    return {"unique keys": f"select {key} from stored group by all having count(*) > 1"}
+def _blank(name: str) -> pl.Expr:
+    return ~pl.col(name).str.contains(r"\S").fill_null(False)
 
 
-def _allowed(name: str, key: str = "id") -> dict[str, str]:
-    values = ", ".join(map(quoted, _COLUMNS[name].allowed))
-    where = f"coalesce({quoted(name, chr(34))}, '') not in ({values})"
-    return {f"allowed labels in {name}": f"select {key} from stored where {where}"}
-
-
-def _blank(name: str) -> str:
-    return f"not regexp_matches(coalesce({quoted(name, chr(34))}, ''), '\\S')"
-
-
-def _never(claim: str, offence: str) -> dict[str, str]:
-    return {claim: f"select id from stored where {offence}"}
-
+_answer, _partner = pl.col("answer"), pl.col("locality_id")
+_UNIQUE = {"unique keys": pl.col("id").is_duplicated()}
+_LABELLED = {"allowed labels": ~_answer.is_in(LABELS).fill_null(False)}
 
 CHECKS = {
-    "extract": _unique("source_row, part") | _allowed("answer", "source_row"),
-    "canonicalize": _unique("id")
-    | _allowed("answer")
-    | _never("two treatments", "regimen = comparator"),
-    "evidence": _unique("id") | _never("no update without evidence", _blank("pmids")),
-    "match": _unique("id"),
-    "probes": _unique("id")
-    | _never("no empty prompt", " or ".join(_blank(probe.question) for probe in OWN_PROBES))
-    | _never(
-        "the relational answer is the inverse",
-        f"{_RELATIONAL} is distinct from case answer when '{SUPERIOR}' then '{INFERIOR}' "
-        f"when '{INFERIOR}' then '{SUPERIOR}' else answer end",
-    ),
-    "conflicts": _unique("id") | _never("every update has a flag", "conflicting_edit is null"),
-    "locality": _unique("id")
-    | _never("no empty prompt", f"locality_id is not null and {_blank(PROBE['locality'].question)}")
-    | _never("partners exist", "locality_id not in (select id from stored)"),
-    "rejects": {
-        "used plus rejected equals read": """
-            select source_row from results full join (
-                select distinct unnest(source_rows) as source_row, 1 as seen
-                from canonicalize semi join locality using (id)
-                union all select source_row, 1 from stored
-            ) using (source_row)
-            group by all having count(seen) != 1 or count(results.source_row) != 1"""
+    "extract": {"unique keys": pl.struct("source_row", "part").is_duplicated(), **_LABELLED},
+    "canonicalize": {
+        **_UNIQUE,
+        **_LABELLED,
+        "two treatments": pl.col("regimen") == pl.col("comparator"),
     },
+    "evidence": {**_UNIQUE, "no update without evidence": _blank("pmids")},
+    "match": _UNIQUE,
+    "probes": {
+        **_UNIQUE,
+        "no empty prompt": pl.any_horizontal(_blank(probe.question) for probe in OWN_PROBES),
+        "the relational answer is the inverse": pl.col(SWAPPED_LABEL).ne_missing(
+            _answer.replace([SUPERIOR, INFERIOR], [INFERIOR, SUPERIOR])
+        ),
+    },
+    "conflicts": {**_UNIQUE, "every update has a flag": pl.col("conflicting_edit").is_null()},
+    "locality": {
+        **_UNIQUE,
+        "no empty prompt": _partner.is_not_null() & _blank(PROBE["locality"].question),
+        "partners exist": ~_partner.is_in(pl.col("id").implode()),
+    },
+    # Its table lists each record when it is read, and again when it is used or rejected.
+    "rejects": {"used plus rejected equals read": pl.len().over("source_row") != 2},
 }
+
+
+def check(stage: str, table: pl.DataFrame) -> None:
+    key = pl.col("id" if "id" in table.columns else "source_row")
+    offenders = table.select(
+        key.filter(offends).first().alias(claim) for claim, offends in CHECKS[stage].items()
+    )
+    for claim, offender in offenders.row(0, named=True).items():
+        if offender is not None:
+            raise MedkitError(
+                f"Stage {stage} fails its check '{claim}' at {offender}. If you gave your own "
+                "rules or templates, look there; otherwise please report this."
+            )

@@ -9,15 +9,14 @@ from ..base.manifest import Counts
 from ..base.progress import log
 from ..schema import REJECTS
 from ..stages.result import Result
-from .checks import CHECKS
+from .checks import check
 from .store import Staging
 
 
 class Ledger:
     def __init__(self, staging: Staging, results: pl.DataFrame) -> None:
-        staging.store("results", results, {})
-        self._staging, self._records = staging, results.height
-        self._heights: dict[str, int] = {}
+        staging.store("results", results)
+        self._staging, self._read = staging, results["source_row"]
         self._dropped: list[pl.DataFrame] = []
         self._notes: list[str] = []
         self._tables: dict[str, pl.DataFrame] = {}
@@ -26,14 +25,12 @@ class Ledger:
         """Store and check a stage's rows, or only those `columns` of them that it adds."""
         rows = result.rows
         self._dropped.append(result.dropped.with_columns(stage=pl.lit(stage)))
-        self._heights[stage] = rows.height
         self._notes += result.notes
         for note in result.notes:
             log.warning("%s", note)
         if rows.is_empty():
             raise MedkitError(self._nothing_left(stage))
-        self._tables[stage] = rows.select(columns or rows.columns)
-        self._staging.store(stage, self._tables[stage], CHECKS[stage])
+        self._store(stage, rows.select(columns) if columns else rows)
         return rows
 
     def amend(self, updates: pl.DataFrame) -> None:
@@ -41,7 +38,7 @@ class Ledger:
         for stage, table in self._tables.items():
             if "id" in table.columns:
                 amended = table.update(updates, on="id", include_nulls=True, maintain_order="left")
-                self._staging.store(stage, amended, CHECKS[stage])
+                self._store(stage, amended)
 
     def close(self, updates: pl.DataFrame) -> pl.DataFrame:
         """The rejects: each record that supports no update, with the last reason to drop it."""
@@ -53,25 +50,31 @@ class Ledger:
             .select(column.name for column in REJECTS)
             .sort("source_row")
         )
-        self._staging.store("dropped", dropped, {})
-        self._staging.store("rejects", rejects, CHECKS["rejects"])
+        listed = [self._read, used["source_row"].unique(), rejects["source_row"]]
+        check("rejects", pl.concat(listed).to_frame())
+        self._staging.store("dropped", dropped)
+        self._staging.store("rejects", rejects)
         return rejects
 
     def counts(self, rejects: pl.DataFrame) -> Counts:
         rejected = dict(rejects["stage"].value_counts().rows())
-        rows_in = [self._records, *self._heights.values()]
+        read = self._read.len()
+        heights = {stage: table.height for stage, table in self._tables.items()}
         return {
-            "records": {
-                "read": self._records,
-                "used": self._records - rejects.height,
-                "rejected": rejects.height,
-            },
+            "records": {"read": read, "used": read - rejects.height, "rejected": rejects.height},
             "stages": [
                 {"stage": name, "in": taken, "out": given, "rejected": rejected.get(name, 0)}
-                for taken, (name, given) in zip(rows_in, self._heights.items(), strict=False)
+                for taken, (name, given) in zip(
+                    [read, *heights.values()], heights.items(), strict=False
+                )
             ],
             "notes": self._notes,
         }
+
+    def _store(self, stage: str, table: pl.DataFrame) -> None:
+        check(stage, table)
+        self._tables[stage] = table
+        self._staging.store(stage, table)
 
     def _nothing_left(self, stage: str) -> str:
         reasons = (
