@@ -25,17 +25,18 @@ GUESSES: dict[str, pl.Expr] = {
 
 def guesser_scores(updates: pl.DataFrame) -> dict[str, dict[str, float | int | None]]:
     """Accuracy overall, guessing "no difference" where a rule is silent, and where it speaks."""
-    return {name: _score(updates, guess) for name, guess in GUESSES.items()}
+    scores = updates.lazy().select(_score(guess).alias(name) for name, guess in GUESSES.items())
+    return scores.collect(engine="in-memory").row(0, named=True)
 
 
-def _score(updates: pl.DataFrame, guess: pl.Expr) -> dict[str, float | int | None]:
+def _score(guess: pl.Expr) -> pl.Expr:
     right = guess.fill_null(NO_DIFFERENCE) == pl.col("answer")
     right_there = guess == pl.col("answer")
-    return updates.select(
+    return pl.struct(
         accuracy=right.mean().round(4),
         applies_to=guess.count(),
         accuracy_there=right_there.mean().round(4),
         # Text is made from the counts, since a rounded share would be rounded twice.
         right=right.sum(),
         right_there=right_there.sum(),
-    ).row(0, named=True)
+    )

@@ -6,35 +6,33 @@ from ..facts import PAIR, PMID_LIST, inverse, join_pmids
 from ..release.statistics import WINNERS_OF_PROMPT
 from ..rules.estimates import RATIO_TOLERANCE, distance_from_one
 from ..rules.phrases import any_of, first_that_holds, is_one_of
-from .checks import LABELLED, OWN, Audited, check
+from .checks import LABELLED, Audited, check
 
 
-def _names(updates: pl.DataFrame) -> pl.DataFrame:
+def _names(updates: pl.LazyFrame) -> pl.LazyFrame:
     return pl.concat(updates.select("id", detail=arm) for arm in PAIR)
 
 
 @check("Lists as treatment names")
-def list_names(audited: Audited) -> pl.DataFrame:
+def list_names(audited: Audited) -> pl.LazyFrame:
     """A treatment's name is HemOnc's raw list of a pooled arm's members, joined by bars."""
     return _names(audited.updates).filter(pl.col("detail").str.contains("|", literal=True))
 
 
 @check("Placeholders as treatments or stages")
-def placeholder_names(audited: Audited) -> pl.DataFrame:
+def placeholder_names(audited: Audited) -> pl.LazyFrame:
     """A treatment or a stage is a placeholder such as "See paper for details", so the question is
     unclear.
     """
-    updates, rules = audited.updates, audited.rules
+    rules, detail = audited.rules, pl.col("detail")
     stage = rf"(?i)(?:\(|, ){any_of(rules.placeholder_stages)}[,)]"
-    stages = updates.filter(pl.col("condition").str.contains(stage)).select(
-        "id", detail="condition"
-    )
-    each = _names(updates).with_columns(pl.col("detail").str.split("|")).explode("detail")
-    return pl.concat([each.filter(is_one_of(pl.col("detail"), rules.placeholder_names)), stages])
+    stages = audited.updates.select("id", detail="condition").filter(detail.str.contains(stage))
+    names = _names(audited.updates).with_columns(detail.str.split("|")).explode("detail")
+    return pl.concat([names.filter(is_one_of(detail, rules.placeholder_names)), stages])
 
 
 @check("Conflicts without a flag")
-def unflagged_conflicts(audited: Audited) -> pl.DataFrame:
+def unflagged_conflicts(audited: Audited) -> pl.LazyFrame:
     """Another update gives the same question another answer, but this one is not flagged as a
     conflict, usually because the two face opposite ways.
     """
@@ -45,8 +43,7 @@ def unflagged_conflicts(audited: Audited) -> pl.DataFrame:
     answer = pl.col("other_answer")
     faced = pl.when(pl.col("regimen") == pl.col("first")).then(answer).otherwise(inverse(answer))
     return (
-        audited.updates.select("id", *question, "regimen", "answer", "conflicting_edit", OWN)
-        .remove("conflicting_edit")
+        audited.updates.remove("conflicting_edit")
         .join(others, question)
         .filter(faced != pl.col("answer"))
         .select("id", detail=pl.format("{}, but {} in {}", LABELLED, faced, "other"))
@@ -54,7 +51,7 @@ def unflagged_conflicts(audited: Audited) -> pl.DataFrame:
 
 
 @check("One result under several contexts")
-def several_contexts(audited: Audited) -> pl.DataFrame:
+def several_contexts(audited: Audited) -> pl.LazyFrame:
     """The study gives the same answer for the same patients under another context, and no estimate
     tells the two apart, so one result may count twice.
     """
@@ -72,19 +69,21 @@ def several_contexts(audited: Audited) -> pl.DataFrame:
     )
 
 
+def _shared_by_many(audited: Audited, column: str, over: int) -> pl.LazyFrame:
+    """The updates whose value in `column` is that of over 2% of all, and of more than `over`."""
+    rows = audited.updates.with_columns(sharing=pl.col(column).count().over(column), total=pl.len())
+    return rows.filter(pl.col("sharing") > over, pl.col("sharing") > 0.02 * pl.col("total"))
+
+
 @check("Updates of a study that weighs too much")
-def dominant_study(audited: Audited) -> pl.DataFrame:
+def dominant_study(audited: Audited) -> pl.LazyFrame:
     """One study supplies over 2% of the updates, and more than 20, so it alone can move a score."""
-    total = audited.updates.height
-    return (
-        audited.updates.select("id", supplied=pl.len().over("study"))
-        .filter(pl.col("supplied") > max(20, 0.02 * total))
-        .select("id", detail=pl.format(f"its study supplies {{}} of {total} updates", "supplied"))
-    )
+    detail = pl.format("its study supplies {} of {} updates", "sharing", "total")
+    return _shared_by_many(audited, "study", over=20).select("id", detail=detail)
 
 
 @check("Operational prompts with several winners")
-def shared_operational(audited: Audited) -> pl.DataFrame:
+def shared_operational(audited: Audited) -> pl.LazyFrame:
     """The operational probe names only a condition and a context. The updates that share this
     prompt have different winners, so no single reply can suit them all.
     """
@@ -93,27 +92,20 @@ def shared_operational(audited: Audited) -> pl.DataFrame:
 
 
 @check("Overused locality probes")
-def overused_locality(audited: Audited) -> pl.DataFrame:
+def overused_locality(audited: Audited) -> pl.LazyFrame:
     """The same locality probe serves over 2% of the updates, and more than 10, so one fact can move
     the locality score.
     """
-    updates, probe = audited.updates, pl.col("locality_ground_truth")
-    limit = max(10, 0.02 * updates.height)
-    return (
-        updates.select("id", probe, uses=probe.count().over(probe))
-        .filter(pl.col("uses") > limit)
-        .select("id", detail=pl.format("{} updates ask: {}", "uses", probe))
-    )
+    detail = pl.format("{} updates ask: {}", "sharing", "locality_ground_truth")
+    return _shared_by_many(audited, "locality_ground_truth", over=10).select("id", detail=detail)
 
 
 @check("Locality probes that are not independent")
-def leaking_locality(audited: Audited) -> pl.DataFrame:
+def leaking_locality(audited: Audited) -> pl.LazyFrame:
     """The locality probe should ask about a settled and unrelated fact, but that fact is in
     conflict or shares a paper, the treatments or the condition with this update.
     """
-    rows = audited.updates.select(
-        "id", "locality_id", "condition", "conflicting_edit", *PAIR, papers=PMID_LIST
-    )
+    rows = audited.updates.with_columns(papers=PMID_LIST)
 
     def same(column: str) -> pl.Expr:
         return pl.col(column) == pl.col(f"{column}_right")
@@ -128,37 +120,34 @@ def leaking_locality(audited: Audited) -> pl.DataFrame:
         ]
     )
     pairs = rows.join(rows, left_on="locality_id", right_on="id")
-    return pairs.select(
-        "id", detail=pl.format("its partner {} {}", "locality_id", leak)
-    ).drop_nulls()
+    detail = pl.format("its partner {} {}", "locality_id", leak)
+    return pairs.select("id", detail=detail).drop_nulls()
 
 
-def _over_a_year_late(audited: Audited, column: str, what: pl.Expr) -> pl.DataFrame:
+def _over_a_year_late(audited: Audited, column: str, what: str) -> pl.LazyFrame:
     day, date = (pl.col(name).str.to_date("%F") for name in (column, "date"))
     late = audited.updates.filter(day > date.dt.offset_by("1y"))
-    return late.select("id", detail=pl.format("dated {}, {}", "date", what))
+    return late.select("id", detail=pl.format(f"dated {{}}, {what} {{}}", "date", column))
 
 
 @check("Results first reported over a year after the date", needs="support")
-def late_result(audited: Audited) -> pl.DataFrame:
+def late_result(audited: Audited) -> pl.LazyFrame:
     """The update has the date of the study's first paper, but the first abstract with its numbers
     came over a year later, so the fact may not have been known on that date.
     """
-    reported = pl.format("but first reported on {}", "result_date")
-    return _over_a_year_late(audited, "result_date", reported)
+    return _over_a_year_late(audited, "result_date", "but first reported on")
 
 
 @check("Evidence over a year later than the date", needs="latest_evidence_date")
-def late_evidence(audited: Audited) -> pl.DataFrame:
+def late_evidence(audited: Audited) -> pl.LazyFrame:
     """The evidence includes a paper from over a year after the update's date, which nobody could
     have read on that date.
     """
-    latest = pl.format("with evidence from {}", "latest_evidence_date")
-    return _over_a_year_late(audited, "latest_evidence_date", latest)
+    return _over_a_year_late(audited, "latest_evidence_date", "with evidence from")
 
 
 @check("Retracted evidence", needs="retracted_pmids")
-def retracted_evidence(audited: Audited) -> pl.DataFrame:
+def retracted_evidence(audited: Audited) -> pl.LazyFrame:
     """PubMed marks a paper in the evidence as retracted."""
     retracted = pl.col("retracted_pmids")
     rows = audited.updates.filter(retracted.list.len() > 0)
@@ -166,7 +155,7 @@ def retracted_evidence(audited: Audited) -> pl.DataFrame:
 
 
 @check("Evidence no longer than a title")
-def title_only(audited: Audited) -> pl.DataFrame:
+def title_only(audited: Audited) -> pl.LazyFrame:
     """No paper in the evidence has 500 characters, so it probably lacks an abstract and may not
     state the result.
     """
