@@ -1,15 +1,29 @@
-"""report.html: one page, with its data and its script inside."""
+"""report.html: one page, with its script, its tables as JSON, and its long texts compressed."""
 
+import base64
+import io
+from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+import polars as pl
+from isal import isal_zlib
 from markupsafe import Markup
 
 from ..base.manifest import Manifest
+from ..facts import ARMS, PAIR, PMID_LIST, with_pair
+from ..probes import PROBES
 from ..prompts.templating import Templates
+from ..prompts.wording import shared_opening
+from ..rules.phrases import rank_in
+from ..stages.canonicalize.endpoints import CONTENT, OUTRANKED
 from .contents import Contents
-from .report_data import data_elements
 
+CHUNK_ROWS = 256
 _DATA = Markup("<!-- data -->")
+_SETTING = ("disease", "context", "biomarker")
+_ARM_COLUMNS = [column for arm in ARMS for column in (arm, f"{arm}_modifier")]
+_RESULT = ("endpoint", "endpoint_type", "efficacy")
 
 
 def write_report(
@@ -27,5 +41,87 @@ def write_report(
     with (folder / "report.html").open("wb") as file:
         file.write(before.encode())
         if wants_data:
-            file.writelines(data_elements(manifest, contents))
+            file.writelines(_data_elements(manifest, contents))
         file.write(after.encode())
+
+
+def _data_elements(manifest: Manifest, contents: Contents) -> Iterator[bytes]:
+    # Most of a prompt is the instruction that opens it, which the page needs only once.
+    openings = {p.question: shared_opening(contents.prompts[p.question]) for p in PROBES}
+    prompts = contents.prompts.select(
+        pl.row_index("key"),
+        *(pl.col(question).str.slice(len(opening)) for question, opening in openings.items()),
+        *dict.fromkeys(p.target for p in PROBES if p.target in contents.prompts),
+    )
+    build = {
+        **manifest,
+        "outputs": None,
+        "probes": PROBES,
+        "openings": openings,
+        "own_rules": contents.rule_set.own,
+        "asks_by_biomarker": contents.rule_set.rules.switches.biomarker_in_condition,
+    }
+    yield _element("build", msgspec.json.encode(build))
+    yield _element("audit", msgspec.json.encode(contents.findings))
+    by_column = pl.exclude(*openings).implode()
+    yield _element("updates", _json(contents.updates.select(by_column)))
+    yield _element("sources", _json(_sources(contents).select(by_column)))
+    yield from _packed("prompts", prompts)
+    cited = contents.updates.select(key=PMID_LIST.explode())
+    documents = contents.documents.select("doc", key="pmid").join(cited, "key", "semi")
+    yield from _packed("documents", documents.sort("key"))
+
+
+def _sources(contents: Contents) -> pl.DataFrame:
+    """Every source row, with the label that it was read as and the reason it was left out."""
+    # An erratum can name one member of a pooled arm, and then the row has no single reading.
+    readings = contents.comparisons.lazy().select("source_row", "answer", "rule").unique()
+    return (
+        contents.results.lazy()
+        .select("source_row", "study", *_SETTING, *_ARM_COLUMNS, *_RESULT)
+        .join(readings.unique("source_row", keep="none"), "source_row", "left")
+        .join(contents.rejects.lazy().select("source_row", "reason"), "source_row", "left")
+        .join(_outranked(contents), "source_row", "left")
+        .sort("source_row")
+        .collect(engine="in-memory")
+    )
+
+
+def _outranked(contents: Contents) -> pl.LazyFrame:
+    """Each outranked row, the update that won, and whether it is the best on another endpoint."""
+    rules, rows = contents.rule_set.rules, with_pair(contents.comparisons).lazy()
+    winners = contents.updates.lazy().select(outranked_by="id", source_row="source_rows")
+    # Rows may be merged across contexts and diseases, so these need only be as alike as possible.
+    same = [pl.col(name).eq_missing(pl.col(f"{name}_right")) for name in (*_SETTING, "regimen")]
+    other_endpoint = pl.col("endpoint_key") != pl.col("endpoint_key_right")
+    ranks = (rank_in("endpoint_type", rules.endpoint_types), rank_in("endpoint", rules.endpoints))
+    by_name = ["endpoint"] if rules.switches.one_update_per_pair else []
+    is_next = other_endpoint & pl.col("outranked_by").is_first_distinct()
+    return (
+        rows.join(contents.rejects.lazy().filter(reason=OUTRANKED), "source_row", "semi")
+        .join(winners.explode("source_row").join(rows, "source_row"), ["study", *PAIR])
+        .sort(*same, "outranked_by", "part", descending=True)
+        .unique("source_row", keep="first")
+        .sort(~other_endpoint, *ranks, *by_name, *CONTENT, nulls_last=True)
+        .select("source_row", "outranked_by", is_next=is_next)
+    )
+
+
+def _packed(name: str, frame: pl.DataFrame) -> Iterator[bytes]:
+    """In chunks by `key`, so that the page unpacks only what the open update needs."""
+    for chunk in frame.iter_slices(CHUNK_ROWS):
+        packed = base64.b64encode(isal_zlib.compress(_json(chunk), isal_zlib.ISAL_BEST_SPEED))
+        attributes = f'type="text/plain" data-packed="{name}" data-from="{chunk["key"][0]}"'
+        yield b"<script %b>%b</script>\n" % (attributes.encode(), packed)
+
+
+def _json(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_json(buffer)
+    return buffer.getvalue()
+
+
+def _element(name: str, json: bytes) -> bytes:
+    """The JSON holds no `<`, so that no source text can end the element."""
+    data = json.replace(b"<", b"\\u003c")
+    return b'<script type="application/json" data-table="%b">%b</script>\n' % (name.encode(), data)

@@ -3,21 +3,25 @@
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from ..base.about import FORMAT_VERSION, NAME, VERSION
 from ..base.background import Background
 from ..base.files import sha256, write_json
 from ..base.manifest import Inputs, Manifest
+from ..base.spreadsheets import as_text
+from ..facts import draw
 from ..prompts.templating import Templates
 from ..release.folder import MANIFEST
 from ..release.statistics import statistics
-from ..release.table import assemble, write_csv
+from ..release.table import assemble, spelt_as_pandas, write_csv
 from ..schema import HUB_DETAIL
 from ..staging.store import write_parquet
 from .card import release_entry, write_card
 from .contents import Contents
-from .croissant import write_croissant
-from .preview import write_preview
 from .report import write_report
+
+PREVIEW_ROWS = 100
 
 
 def write_bundle(
@@ -55,10 +59,19 @@ def write_bundle(
         digest = manifest["outputs"]["medkit.csv"] = sha256(folder / "medkit.csv")
         # It tells apart two releases of one day, as with another seed or newer abstracts.
         manifest["release"]["version"] += f"+{digest[:8]}"
-        write_preview(folder, table, updates, inputs["seed"])
+        preview = table[_preview_rows(updates, inputs["seed"])]
+        as_text(spelt_as_pandas(preview)).write_csv(folder / "medkit_sample_100.csv")
         write_report(folder, manifest, contents, templates)
     manifest["outputs"] |= {name: sha256(folder / name) for name in parquet}
     write_card(folder, manifest, updates, templates)
-    write_croissant(folder, manifest, templates)
     write_json(folder / MANIFEST, manifest)
     return manifest
+
+
+def _preview_rows(updates: pl.DataFrame, seed: int) -> pl.Series:
+    """A small, stratified sample, for a first look in a spreadsheet."""
+    strata = ("group", "answer")
+    # Every stratum's first row comes first. The rest follow in proportion to its size.
+    place = pl.int_range(pl.len()).over(strata) / pl.len().over(strata)
+    lots = updates.select(pl.row_index(), "id", *strata, lot=draw(seed, "preview", "id"))
+    return lots.sort("lot", "id").sort(place, "lot", "id")["index"].head(PREVIEW_ROWS).sort()
