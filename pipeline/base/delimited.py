@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import IO, Any
 
@@ -40,9 +41,12 @@ def read_delimited(
 ) -> tuple[Header, pl.DataFrame]:
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
         opening = [file.readline(MAX_HEADER_CHARACTERS) for _ in range(MAX_TITLE_LINES)]
-    header = columns.locate(path, (_record_at(opening, n)[0] for n in range(len(opening))))
-    _, dialect, lines = _record_at(opening, header.row)
-    _refuse_row_names(path, header, next(csv.reader(opening[lines : lines + 1], dialect), []))
+    # Only the right line and separator give the required columns, so nothing is guessed.
+    tries = list(product(range(len(opening)), SEPARATORS))
+    header = columns.locate(path, (_record(opening[line:], sign) for line, sign in tries))
+    start, separator = tries[header.row]
+    end = start + 1 + "".join(header.cells).count("\n")
+    _refuse_row_names(path, header, _record(opening[end:], separator))
     with tempfile.TemporaryDirectory() as scratch:
         records = Path(scratch, "records.csv")
         # DuckDB wants one kind of line end. Latin-1 passes all other bytes on for it to decode.
@@ -50,7 +54,7 @@ def read_delimited(
             opener(path, "rt", encoding="latin-1") as file,
             records.open("w", encoding="latin-1", newline="") as copy,
         ):
-            for _ in range(lines):
+            for _ in range(end):
                 file.readline()
             copy.writelines(_plain_csv(path, file))
             # DuckDB would drop a last record that is cut off within quotes. This makes it a fault.
@@ -58,33 +62,22 @@ def read_delimited(
         # Empty fields beyond the header's last name may come and go.
         named = max(number for number, name in enumerate(header.cells, 1) if name.strip())
         for width in sorted({named, len(header.cells)}):
-            table, fault = _read_records(records, header, dialect.delimiter, width)
+            table, fault = _read_records(records, header, separator, width)
             if not fault:
                 break
         else:
             raise MedkitError(f"{path}, {fault}.")
-    if dialect.skipinitialspace:
+    # Some people type a space after every separator.
+    if not re.search(rf"[{separator}][^ \n]", re.sub('"[^"]*"', '""', "".join(opening[start:end]))):
         table = table.select(pl.all().str.strip_prefix(" "))
     return header, table
 
 
-def _record_at(lines: list[str], number: int) -> tuple[list[str], csv.Dialect, int]:
-    """The record that holds a line, in that line's dialect; the dialect; and the record's end."""
-    sniffer, dialect = csv.Sniffer(), csv.excel()
-    # It would take a comma within one name over the semicolons between all of them.
-    sniffer.preferred = sorted(SEPARATORS, key=lines[number].count, reverse=True)
+def _record(lines: list[str], separator: str) -> list[str]:
     try:
-        sniffed = sniffer.sniff(lines[number], SEPARATORS)
-        # A header cannot show how the records quote, so only its separator is trusted.
-        dialect.delimiter, dialect.skipinitialspace = sniffed.delimiter, sniffed.skipinitialspace
-        reader = csv.reader(lines, dialect)
-        return (
-            next(record for record in reader if reader.line_num > number),
-            dialect,
-            reader.line_num,
-        )
-    except csv.Error:  # A title or an empty line has no dialect.
-        return [lines[number].strip()], dialect, number + 1
+        return next(csv.reader(lines, delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # A stray quote has made one overlong cell of many lines.
+        return []
 
 
 def _refuse_row_names(path: Path, header: Header, first: list[str]) -> None:
@@ -100,9 +93,8 @@ def _plain_csv(path: Path, file: IO[str]) -> Iterator[str]:
     has_escapes = path.name.lower().removesuffix(".gz").endswith(".tab")
     in_quotes, unended = False, 0
     while text := file.read(2**18) + file.readline(MAX_RECORD_BYTES):
-        text = (
-            _TAB_ESCAPE.sub(lambda escape: _TAB_ESCAPES[escape[0]], text) if has_escapes else text
-        )
+        if has_escapes:
+            text = _TAB_ESCAPE.sub(lambda escape: _TAB_ESCAPES[escape[0]], text)
         yield text
         # DuckDB finds an overlong record too, but takes minutes over one of hundreds of MiB.
         quotes = text.count('"')
@@ -115,38 +107,34 @@ def _plain_csv(path: Path, file: IO[str]) -> Iterator[str]:
 @cache
 def _engine() -> duckdb.DuckDBPyConnection:
     """Starting one takes longer than reading most tables."""
-    return duckdb.connect(config={"threads": 1})
+    # It would keep a large table's memory for the rest of the build.
+    flushing = {"allocator_bulk_deallocation_flush_threshold": "0B"}
+    return duckdb.connect(config={"threads": 1, **flushing})
 
 
 def _read_records(
     path: Path, header: Header, separator: str, width: int
 ) -> tuple[pl.DataFrame, str | None]:
     """The wanted columns, and the first fault. A bad byte in another column is never looked at."""
+    # DuckDB's parallel reader guesses where records start, and errs on cells with lines.
+    records = f"""
+        select {", ".join(f'"{position}"' for position in header.wanted)} from read_csv(
+            '{str(path).replace("'", "''")}', parallel = false, store_rejects = true,
+            columns = {dict.fromkeys(map(str, range(width)), "varchar")}, auto_detect = false,
+            header = false, sep = '{separator}', quote = '"', escape = '"', nullstr = ['', ' '],
+            max_line_size = {MAX_RECORD_BYTES}, buffer_size = {2 * MAX_RECORD_BYTES}
+        )"""
+    # A row of nothing but separators is empty, however many it has.
+    first_fault = rf"""
+        select line, column_name, error_type from reject_errors
+        where not regexp_full_match(csv_line, '[\s"{separator}{END_OF_FILE}]*')
+            or error_type = 'LINE SIZE OVER MAXIMUM'
+        order by all limit 1"""
     with _engine().cursor() as database:
-        relation = database.read_csv(
-            str(path),
-            columns={str(position): "varchar" for position in range(width)},
-            auto_detect=False,
-            header=False,
-            sep=separator,
-            quotechar='"',
-            escapechar='"',
-            na_values=["", " "],
-            max_line_size=MAX_RECORD_BYTES,
-            buffer_size=2 * MAX_RECORD_BYTES,
-            parallel=False,  # Else it guesses where records start, and errs on cells with lines.
-            store_rejects=True,
-        )
-        table = pl.DataFrame(relation.select(*(f'"{position}"' for position in header.wanted)))
-        # A row of nothing but separators is empty, however many it has.
-        empty = rf'[\s"{separator}{END_OF_FILE}]*'
-        faults = database.sql(
-            "select line, column_name, error_type from reject_errors "
-            f"where not regexp_full_match(csv_line, '{empty}') "
-            "or error_type = 'LINE SIZE OVER MAXIMUM' order by all limit 1"
-        ).fetchall()
-    if not faults:
+        table = pl.DataFrame(database.sql(records))
+        fault = database.execute(first_fault).fetchone()
+    if not fault:
         return table, None
-    record, position, kind = faults[0]
+    record, position, kind = fault
     column = header.cells[int(position)] if position else ""
     return table, f"record {record}: {_FAULTS.get(kind, _BAD_QUOTES).format(column=column)}"

@@ -1,9 +1,10 @@
 """Finding the wanted columns in a table's header."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import msgspec
 
 from .errors import MedkitError
 
@@ -11,8 +12,7 @@ from .errors import MedkitError
 MAX_TITLE_LINES = 50
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(msgspec.Struct):
     row: int
     cells: Sequence[str]
     wanted: dict[int, str]  # the name that each wanted position gets
@@ -22,13 +22,12 @@ class NoHeader(MedkitError):
     """No row has all the required columns."""
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(msgspec.Struct):
     """The columns to read, by the names that the result has."""
 
     required: Sequence[str]
-    optional: Sequence[str] = ()
-    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    optional: list[str] = []
+    aliases: dict[str, list[str]] = {}
 
     def locate(self, path: Path, rows: Iterable[Sequence[str]]) -> Header:
         """The first of the rows that has all the required columns."""

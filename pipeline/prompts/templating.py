@@ -21,6 +21,7 @@ _BUNDLED_ENVIRONMENT = jinja2.Environment(
     loader=_BUNDLED_LOADER,
     undefined=jinja2.StrictUndefined,
     autoescape=jinja2.select_autoescape(["html.j2", "svg.j2"]),
+    optimized=False,  # Folding constants would double the time that compiling takes.
 )
 
 

@@ -121,9 +121,7 @@ def _read_benchmark(path: Path) -> pl.DataFrame:
             table = table.with_columns(cell.str.strip_chars().str.to_lowercase())
             problem = f"is not allowed. Write one of: {', '.join(allowed)}."
             cells.refuse(path, table, column.name, ~cell.is_in(allowed), problem)
-    year = cells.without_decimal_point(pl.col("year").str.strip_chars()).cast(
-        pl.Int64, strict=False
-    )
+    year = cells.whole_number(pl.col("year").str.strip_chars())
     cells.refuse(path, table, "year", year.is_null(), "is not a year. Write its four digits.")
     return table.with_columns(
         year,

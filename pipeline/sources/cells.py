@@ -1,6 +1,6 @@
 """Turning text cells into dates and ids, however a spreadsheet has spelt them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +14,8 @@ EVERY_RECORD = pl.lit(True)
 MISSING = ("", "NA", "N/A", "n/a", "<NA>", "#NA", "#N/A", "None", "NULL", "null", "NaN", "nan")
 
 _TIME_OF_DAY = r"(?i)[T ]\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[+-]\d\d:?\d\d)?$"
+# A two-digit year parses as the first century, and cannot say which one was meant.
+_YEARS = (1000, 9999)
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y")
 # As in 1,095, whose mark may part decimals or thousands.
 _GROUPED = r"^[1-9]\d{0,2}[.,]\d{3}$"
@@ -36,31 +38,30 @@ def unless_missing(cells: pl.Expr) -> pl.Expr:
 
 
 def refuse_rounded_ids(path: Path, table: pl.DataFrame, column: str) -> None:
-    refuse(
-        path,
-        table,
-        column,
-        pl.col(column).str.contains(_SPREADSHEET_NUMBER),
+    problem = (
         "is an id that a spreadsheet has put in exponent form, which loses digits. "
-        "Start from the original file, and import the column as text.",
+        "Start from the original file, and import the column as text."
     )
+    refuse(path, table, column, pl.col(column).str.contains(_SPREADSHEET_NUMBER), problem)
 
 
-def without_decimal_point(text: pl.Expr) -> pl.Expr:
-    return text.str.replace(r"^(\d+)[.,]0+$", "$1")
+def whole_number(text: pl.Expr) -> pl.Expr:
+    """Spreadsheets write 123 as 123.0."""
+    return text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
 
 
 def read_pmids(
     path: Path, table: pl.DataFrame, column: str, needed: pl.Expr = EVERY_RECORD
 ) -> pl.Series:
     """A cell that is no PMID is an error in a `needed` record, and missing in any other."""
-    number = without_decimal_point(pl.col(column)).cast(pl.Int64, strict=False)
-    pmid = pl.when(number >= 0).then(number)
-    unread = table.filter(pl.col(column).is_not_null(), pmid.is_null()).filter(needed)
-    refuse_rounded_ids(path, unread, column)
-    problem = "is not a PMID. Write its digits alone, or leave the cell empty."
-    refuse(path, unread, column, EVERY_RECORD, problem)
-    return table.select(pmid).to_series()
+    numbers = table.select(whole_number(pl.col(column))).to_series()
+    pmids = numbers.set(numbers < 0, None)
+    if pmids.null_count() > table[column].null_count():
+        unread = table.filter(pl.col(column).is_not_null(), pmids.is_null(), needed)
+        refuse_rounded_ids(path, unread, column)
+        problem = "is not a PMID. Write its digits alone, or leave the cell empty."
+        refuse(path, unread, column, EVERY_RECORD, problem)
+    return pmids
 
 
 def read_numbers(path: Path, table: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
@@ -68,35 +69,32 @@ def read_numbers(path: Path, table: pl.DataFrame, columns: Sequence[str]) -> pl.
 
     HemOnc also writes words in these columns, such as "not reported". They count as missing.
     """
-    cells = table.select(pl.col(columns).str.strip_suffix("%").str.strip_chars())
-    texts = cells.unpivot()["value"].unique().drop_nulls()
-    grouped = texts.filter(texts.str.contains(_GROUPED))
-    marks = set(texts.filter(~texts.is_in(grouped.implode())).str.extract(_DECIMAL).drop_nulls())
+    cells = table.unpivot(columns, index=RECORD).drop_nulls()
+
+    def holding(some: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
+        for found in cells.filter(pl.col("value").is_in(some.implode())).partition_by("variable"):
+            yield found[0, "variable"], found.rename({"value": found[0, "variable"]})
+
+    texts = cells["value"].unique()
+    plain = texts.str.strip_suffix("%").str.strip_chars()
+    grouped = plain.str.contains(_GROUPED)
+    marks = set(plain.filter(~grouped).str.extract(_DECIMAL).drop_nulls())
     if marks == {"."}:
-        plain = texts.replace(grouped, grouped.str.replace(",", ""))
-        ambiguous = grouped.clear()
+        plain = plain.str.replace(",", "").zip_with(grouped, plain)
     else:
-        plain = texts
-        ambiguous = grouped.filter(grouped.str.contains(r"\." if marks == {","} else ","))
-    values = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
-    values = values.set(~values.is_finite().fill_null(False), None)
-    for column in columns:
-        text = cells[column]
+        ambiguous = grouped & plain.str.contains(r"\." if marks == {","} else ",")
         problem = "reads both with decimals and with thousands. Write numbers as in 1095.5."
-        refuse(path, table, column, pl.lit(text.is_in(ambiguous.implode())), problem)
-        numbers = text.replace_strict(texts, values).cast(pl.Float64)
-        unread = table.filter(numbers.is_null()).filter(pl.col(column).str.contains(r"\d"))
-        if unread.height:
-            log.warning(
-                "%s, record %d: %s %r is not a number, and counts as missing (%d such cells).",
-                path,
-                unread[0, RECORD],
-                column,
-                unread[0, column][:80],
-                unread.height,
-            )
-        table = table.with_columns(numbers)
-    return table
+        for column, found in holding(texts.filter(ambiguous)):
+            refuse(path, found, column, EVERY_RECORD, problem)
+    values = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
+    values = values.set(~values.is_finite(), None)
+    for column, found in holding(texts.filter(values.is_null() & texts.str.contains(r"\d"))):
+        log.warning(
+            f"{path}, record {found[0, RECORD]}: {column} {found[0, column][:80]!r} is not a "
+            f"number, and counts as missing ({found.height} such cells)."
+        )
+    numbers = pl.col(columns).replace_strict(texts, values, default=None, return_dtype=pl.Float64)
+    return table.with_columns(numbers)
 
 
 def read_dates(
@@ -107,8 +105,8 @@ def read_dates(
     A cell that is no date is an error in a `needed` record, and missing in any other.
     """
     text = pl.col(column)
-    plain = table.select(_parsed(text, "%Y-%m-%d")).to_series()
-    if plain.null_count() == table[column].null_count():
+    plain = table[column].str.to_date("%Y-%m-%d", strict=False)
+    if plain.dt.year().is_between(*_YEARS).sum() == table[column].count():
         return plain
     dashed = text.str.replace(_TIME_OF_DAY, "").str.strip_chars().str.replace_all(r"[/., ]+", "-")
     table = table.with_columns(dashed=dashed, needed=needed & text.is_not_null()).with_columns(
@@ -127,25 +125,14 @@ def read_dates(
     )
     dotted = checked.select(text.str.contains(r"^\d\d?\.\d\d?\.").any()).item()
     if day_gaps == month_gaps and not dotted:  # Dates with dots are never American.
-        refuse(
-            path,
-            checked,
-            column,
-            day_first != month_first,
-            f"is ambiguous: the whole column reads both day first and month first. {fix}",
-        )
+        problem = f"is ambiguous: the whole column reads both day first and month first. {fix}"
+        refuse(path, checked, column, day_first != month_first, problem)
     chosen = "day_first" if day_gaps <= month_gaps else "month_first"
-    refuse(
-        path,
-        checked,
-        column,
-        pl.col(chosen).is_null(),
-        f"orders day and month unlike the column's other dates. {fix}",
-    )
+    problem = f"orders day and month unlike the column's other dates. {fix}"
+    refuse(path, checked, column, pl.col(chosen).is_null(), problem)
     return table[chosen].alias(column)
 
 
 def _parsed(text: pl.Expr, *layouts: str) -> pl.Expr:
     dates = (text.str.to_date(layout, strict=False) for layout in layouts)
-    # A two-digit year parses as the first century, and cannot say which one was meant.
-    return pl.coalesce(pl.when(date.dt.year().is_between(1000, 9999)).then(date) for date in dates)
+    return pl.coalesce(pl.when(date.dt.year().is_between(*_YEARS)).then(date) for date in dates)

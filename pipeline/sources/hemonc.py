@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import polars as pl
@@ -31,12 +32,9 @@ _NUMBERS = (
 )
 
 
-class Layout(msgspec.Struct, forbid_unknown_fields=True):
+class Layout(Columns, kw_only=True, forbid_unknown_fields=True):
     files: list[str]
-    required: list[str]
-    optional: list[str] = []
-    aliases: dict[str, list[str]] = {}
-    values: dict[str, dict[str, str]] = {}
+    values: dict[str, dict[str, str]] = msgspec.field(default_factory=dict)
     needed: bool = True
 
     def names(self) -> list[str]:
@@ -85,35 +83,35 @@ def read_source(table: str, path: Path | None) -> pl.DataFrame:
     layout = LAYOUTS[table]
     if path is None:
         return pl.DataFrame(schema={RECORD: pl.Int64} | dict.fromkeys(layout.required, pl.String))
-    frame = read_table(path, Columns(layout.required, layout.optional, layout.aliases))
-    text = frame.columns[1:]
-    for name, longest in (
-        frame.select(pl.col(text).str.len_bytes().max()).row(0, named=True).items()
-    ):
+    frame = read_table(path, layout)
+    text = pl.col(pl.String)
+    for name, longest in frame.select(text.str.len_bytes().max()).row(0, named=True).items():
         limit = MAX_DOCUMENT_BYTES if name == "doc" else MAX_CELL_BYTES
         if (longest or 0) > limit:
             problem = f"is over the limit of {limit:,} bytes. Check the quotes there."
             cells.refuse(path, frame, name, pl.col(name).str.len_bytes() > limit, problem)
-    # Documents stay verbatim: they are the benchmark's evidence.
-    names = [name for name in text if name != "doc"]
-    frame = frame.with_columns(_tidy(name, layout.values.get(name, {})) for name in names)
-    frame = frame.with_columns(cells.unless_missing(pl.col(text)))
-    if "study" in text:
+    names = text.exclude("doc")  # Documents stay verbatim: they are the benchmark's evidence.
+    frame = (
+        frame.with_columns(names.str.strip_chars())
+        .with_columns(_normalized(names, "NFC"))
+        .with_columns(
+            pl.col(name).str.to_lowercase().replace_strict(values, default=pl.col(name))
+            for name, values in layout.values.items()
+            if name in frame.columns
+        )
+        .with_columns(cells.unless_missing(text))
+    )
+    # A spreadsheet takes a study such as 20050181 for a number.
+    if "study" in frame.columns and frame["study"].str.contains(r"^\d+[.,eE]").any():
         cells.refuse_rounded_ids(path, frame, "study")
-        frame = frame.with_columns(cells.without_decimal_point(pl.col("study")))
+        frame = frame.with_columns(pl.col("study").str.replace(r"^(\d+)[.,]0+$", "$1"))
     return frame.rename({"condition": "disease"}, strict=False)
 
 
-def _tidy(name: str, values: Mapping[str, str]) -> pl.Expr:
-    cell = pl.col(name).str.strip_chars()
-    # Composing accents is slow, so it sees only the cells that can have any.
-    cell = (
-        pl.when(cell.str.len_bytes() > cell.str.len_chars())
-        .then(cell)
-        .str.normalize()
-        .fill_null(cell)
-    )
-    return cell.str.to_lowercase().replace_strict(values, default=cell) if values else cell
+def _normalized(text: pl.Expr, form: Literal["NFC", "NFKD"]) -> pl.Expr:
+    """Normalising accents is slow, so it sees only the cells that can have any."""
+    accented = pl.when(text.str.len_bytes() > text.str.len_chars()).then(text)
+    return accented.str.normalize(form).fill_null(text)
 
 
 def read_tables(paths: Mapping[str, Path]) -> Tables:
@@ -128,29 +126,33 @@ def read_tables(paths: Mapping[str, Path]) -> Tables:
         stage_lookup=_lookup("stage_lookup", paths, stages["cancer_stage"]),
         last_added=_last_added(paths["results"], results, references),
     )
-    _warn_of_near_misses(paths["references"], tables.references, tables.results)
-    _warn_of_near_misses(paths["indications"], tables.cancer_stages, tables.results)
+    joined = {paths["references"]: tables.references, paths["indications"]: stages}
+    _warn_of_near_misses(joined, results)
     return tables
 
 
-def _warn_of_near_misses(path: Path, table: pl.DataFrame, results: pl.DataFrame) -> None:
+def _warn_of_near_misses(tables: Mapping[Path, pl.DataFrame], results: pl.DataFrame) -> None:
     """Tables join on exact names, as the published rules do, so a retyped name would be lost."""
-    names = pl.col("study", "disease")
-    joined = pl.format("{} {} ", "study", "disease")
-    unaccented = joined.str.normalize("NFKD").str.replace_all(r"\p{Mark}", "")
-    loose = unaccented.str.to_lowercase().str.replace_all(r"[^\pL\pN]+", " ")
-    ours, theirs = (frame.select(names).drop_nulls().unique() for frame in (table, results))
-    strays = ours.join(theirs, ours.columns, "anti").with_columns(loose=loose)
-    near = strays.join(theirs.with_columns(loose=loose), "loose").drop("loose").sort(pl.all())
-    if near.height:
-        log.warning(
-            "%s: %r, %r is not joined to the results' %r, %r as it stands, since their case, "
-            "accents, spaces or punctuation differ (%d such names). Spell them alike if they are "
-            "the same. The corrected rules pass over the punctuation of a reference's study.",
-            path,
-            *near.row(0),
-            near.height,
-        )
+    names = ["study", "disease"]
+    unaccented = _normalized(pl.col("loose"), "NFKD").str.replace_all(r"\p{Mark}", "")
+    loosely = unaccented.str.to_lowercase().str.replace_all(r"[^\pL\pN]+", " ")
+
+    def with_loose(frame: pl.DataFrame) -> pl.DataFrame:
+        frame = frame.select(*names, loose=pl.format("{} {} ", *names)).drop_nulls().unique()
+        return frame.with_columns(loosely)
+
+    theirs = with_loose(results)
+    for path, table in tables.items():
+        near = with_loose(table.join(theirs, names, "anti")).join(theirs, "loose").drop("loose")
+        if near.height:
+            log.warning(
+                "%s: %r, %r is not joined to the results' %r, %r as it stands, since their case, "
+                "accents, spaces or punctuation differ (%d such names). Spell them alike if they "
+                "are the same. The corrected rules pass over the punctuation of a reference's study.",
+                path,
+                *min(near.rows()),
+                near.height,
+            )
 
 
 def read_documents(path: Path | None, cited: pl.Series) -> pl.DataFrame:
@@ -158,7 +160,7 @@ def read_documents(path: Path | None, cited: pl.Series) -> pl.DataFrame:
     frame = read_source("documents", path)
     path = path or Path()
     cells.refuse_rounded_ids(path, frame, "pmid")
-    digits = cells.without_decimal_point(pl.col("pmid")).str.replace_all(r"\D", "")
+    digits = pl.col("pmid").str.replace_all(r"[.,]0+$|\D", "")
     needed = digits.cast(pl.Int64, strict=False).is_in(cited.implode())
     frame = frame.select(cells.read_pmids(path, frame, "pmid", needed), "doc")
     return _one_per_key(path, frame.filter(pl.col("doc").str.contains(r"\S")), cited)
@@ -218,6 +220,8 @@ def _one_per_key(path: Path | None, frame: pl.DataFrame, used: pl.Series) -> pl.
     """Only a key that is `used` must have one value. Any other with several is left out."""
     key, value = frame.columns
     frame = frame.drop_nulls()
+    if frame[key].n_unique() == frame.height:
+        return frame
     repeats = frame.filter(pl.col(key).is_duplicated()).unique(maintain_order=True)
     clashes = repeats.filter(pl.col(key).is_duplicated())[key]
     if not (needed := clashes.filter(clashes.is_in(used.implode()))).is_empty():
