@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from ..facts import ARMS
+
 DROPPED_SCHEMA = {
     "source_row": pl.Int64,
     "regimen": pl.String,
@@ -37,10 +39,9 @@ class Sieve:
         frame = frame.with_columns(reason=reason)
         if not frame["reason"].count():
             return frame.drop("reason")
-        dropped = frame.drop_nulls("reason")
-        if "source_rows" in frame.columns:
-            dropped = dropped.with_columns(source_row="source_rows").explode("source_row")
-        self._dropped.append(dropped.select(*DROPPED_SCHEMA))
+        records = "source_rows" if "source_rows" in frame.columns else pl.concat_list("source_row")
+        dropped = frame.select(*ARMS, "reason", source_row=records).drop_nulls("reason")
+        self._dropped.append(dropped.explode("source_row").select(*DROPPED_SCHEMA))
         return frame.filter(pl.col("reason").is_null()).drop("reason")
 
     def result(self, rows: pl.DataFrame, *notes: str) -> Result:

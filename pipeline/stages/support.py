@@ -9,13 +9,18 @@ from ..facts import NO_DIFFERENCE
 from . import abstracts
 from .studies import STUDY
 
-SUPPORT_COLUMNS = ("support", "support_pmid", "support_quote", "result_date")
+SUPPORT_COLUMNS = {
+    "support": pl.String,
+    "support_pmid": pl.Int64,
+    "support_quote": pl.String,
+    "result_date": pl.Date,
+}
 
 _RATIO = ("estimate", "estimate_low", "estimate_high")
 _FIGURES = ("regimen_figure", "comparator_figure")
 _HAS_RATIO = pl.all_horizontal(pl.col(_RATIO) > 0).fill_null(False)
 _HAS_FIGURES = pl.all_horizontal(pl.col(*_FIGURES, "unit").is_not_null())
-_FIND = ("id", "date", "pmid", "place", "sentence", "plain", "written", "own")
+_FIND = ("id", "answer", "date", "pmid", "place", "sentence", "plain", "written", "own")
 
 # HemOnc has columns for two medians, but gives two rates only in its outcome text.
 _RATES = r": *([0-9.]+) *% vs?\.? ([0-9.]+)"
@@ -48,6 +53,17 @@ def with_support(
     """Add SUPPORT_COLUMNS. `papers` has the pmid and date of each paper that a study cites."""
     results = _results_with_numbers(updates, comparisons)
     sought = results.join(papers.select(*STUDY, "pmid", "date"), STUDY).drop(STUDY)
+    found = pl.DataFrame(schema={"id": pl.String, **SUPPORT_COLUMNS})
+    if sought.height:
+        found = _best_finds(sought, documents)
+    has_numbers = pl.col("id").is_in(results["id"].implode())
+    unfound = pl.when(has_numbers).then(pl.lit("not found")).otherwise(pl.lit("no numbers"))
+    return updates.join(found, "id", "left", maintain_order="left").with_columns(
+        pl.col("support").fill_null(unfound)
+    )
+
+
+def _best_finds(sought: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
     # Finding sentences is the slow part, so it is kept for the papers that have the numbers.
     documents = documents.join(sought, "pmid", "semi").sort("pmid")
     whole = documents.select("pmid", plain=abstracts.with_full_stops(pl.col("doc")))
@@ -67,19 +83,13 @@ def with_support(
         .sort("id", ~pl.col("own"), "date", "place", "written")
         .unique("id", keep="first")
     )
-    wins = updates.filter(pl.col("answer") != NO_DIFFERENCE)
-    denied = abstracts.denials(finds.join(wins, "id", "semi"))["id"].implode()
-    found = finds.select(
+    denied = abstracts.denials(finds.filter(pl.col("answer") != NO_DIFFERENCE))["id"].implode()
+    return finds.select(
         "id",
         "result_date",
         support=pl.when(pl.col("id").is_in(denied)).then(pl.lit("denied")).otherwise("support"),
         support_pmid="pmid",
         support_quote=pl.col("sentence").str.strip_chars().str.strip_chars("\u200b"),
-    )
-    has_numbers = pl.col("id").is_in(results["id"].implode())
-    unfound = pl.when(has_numbers).then(pl.lit("not found")).otherwise(pl.lit("no numbers"))
-    return updates.join(found, "id", "left", maintain_order="left").with_columns(
-        pl.col("support").fill_null(unfound)
     )
 
 
@@ -100,7 +110,7 @@ def _results_with_numbers(updates: pl.DataFrame, comparisons: pl.DataFrame) -> p
         .filter(_HAS_RATIO | _HAS_FIGURES)
     )
     return (
-        updates.select("id", *STUDY, "endpoint", own="estimate", source_row="source_rows")
+        updates.select("id", *STUDY, "endpoint", "answer", own="estimate", source_row="source_rows")
         .explode("source_row")
         .join(numbers, "source_row")
         .with_columns(pl.col("own").eq_missing(pl.col("estimate")))

@@ -36,7 +36,9 @@ def parquet_source(path: Path) -> str:
     return f"read_parquet({quoted(literal)}, hive_partitioning = false)"
 
 
-def write_parquet(frame: pl.DataFrame, path: Path, group_rows: int = 1024) -> None:
+def write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    # Large groups are quicker, and small ones need less memory for long text.
+    group_rows = 1024 if _LONG & set(frame.columns) else 16_384
     # Fixed row groups give the same bytes however many threads made the frame.
     frame.rechunk().write_parquet(
         path, compression_level=1, row_group_size=group_rows, statistics=False
@@ -70,8 +72,7 @@ class Staging:
 
     def _store(self, name: str, frame: pl.DataFrame) -> None:
         path = self._folder / f"{name}.parquet"
-        # Large groups are quicker, and small ones need less memory for long text.
-        write_parquet(frame, path, 1024 if _LONG & set(frame.columns) else 16_384)
+        write_parquet(frame, path)
         slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _LONG)
         self._execute(
             f"create or replace table {name} as select {slim} from {parquet_source(path)}"

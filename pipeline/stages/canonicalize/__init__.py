@@ -8,6 +8,7 @@ from ...rules.model import Rules
 from ...rules.phrases import has_word, is_one_of, matching
 from ...schema import UPDATES
 from ..extract.errata import apply_errata_to_updates
+from ..extract.sides import key
 from ..result import Result, Sieve
 from ..studies import STUDY, of_updates, respell_studies
 from .biomarkers import with_population
@@ -23,19 +24,18 @@ def canonicalize(
     sieve = Sieve()
     if rules.switches.merge_spellings:
         studies = respell_studies(studies, comparisons)
+    dated = studies.select(key(*STUDY)).to_series()
     rows = sieve.drop(
-        with_pair(comparisons).join(studies.select(*STUDY, dated=True), STUDY, "left"),
+        with_pair(comparisons),
         {
             "compares a treatment with itself": pl.col("regimen") == pl.col("comparator"),
-            "no reference with a PMID and a date": pl.col("dated").is_null(),
+            "no reference with a PMID and a date": ~key(*STUDY).is_in(dated.implode()),
         },
     )
     rows, notes = apply_errata_to_updates(_reconcile(rows, rules, sieve), rules, sieve)
     rows = choose_endpoints(rows, rules, sieve)
-    pairs = rows.select("disease", *PAIR).unique()
     first_leads = draw(seed, "direction", "disease", *PAIR) % 2 == 0
-    leads = pairs.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
-    rows = rows.join(leads, pairs.columns)
+    rows = rows.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
     facts = merge_mirrors(rows).join(of_updates(studies, rows), STUDY)
     facts = settle_duplicates(_with_condition(facts, rules), rules, sieve)
     updates = with_group(with_ids(facts, "study", ["context", "population"]), rules).with_columns(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...facts import NAMED_ENDPOINT, PAIR
+from ...facts import ARMS, NAMED_ENDPOINT, PAIR
 from ...rules.model import Rules
 from ...rules.phrases import rank_in
 from ..extract.sides import key, shares
@@ -26,31 +26,31 @@ CONTENT = (
     "part",
 )
 _SETTING = ("study", "disease", "context")
-_QUESTION = (*_SETTING, "population")
+
+
+def best_first(rules: Rules) -> list[str | pl.Expr]:
+    """What to sort a comparison's rows by, with nulls last."""
+    ranks = (rank_in("endpoint_type", rules.endpoint_types), rank_in("endpoint", rules.endpoints))
+    if not rules.switches.one_update_per_pair:
+        return [*ranks, *CONTENT]
+    # The endpoint's name breaks ties, since a text would differ between the two directions.
+    return [*ranks, NAMED_ENDPOINT, "endpoint", "endpoint_type", "source_row", "part"]
 
 
 def choose_endpoints(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
-    rows = rows.with_columns(
-        type_rank=rank_in("endpoint_type", rules.endpoint_types),
-        endpoint_rank=rank_in("endpoint", rules.endpoints),
-    )
-    choose = _best_per_pair if rules.switches.one_update_per_pair else _best_per_direction
-    return choose(rows, sieve).drop("type_rank", "endpoint_rank")
+    rows = rows.sort(best_first(rules), nulls_last=True)
+    if rules.switches.one_update_per_pair:
+        return _best_per_pair(rows, rules, sieve)
+    direction = key(*_SETTING, "population", *ARMS)
+    return sieve.drop(rows, {OUTRANKED: ~direction.is_first_distinct()})
 
 
-def _best_per_direction(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
-    rows = rows.sort("type_rank", "endpoint_rank", *CONTENT, nulls_last=True)
-    best = pl.struct(*_QUESTION, "regimen", "comparator").is_first_distinct()
-    return sieve.drop(rows, {OUTRANKED: ~best})
-
-
-def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
+def _best_per_pair(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
     """Keep every row that reports the best endpoint's result, whichever way it faces."""
-    # The endpoint's name breaks ties, since a text would differ between the two directions.
-    order = ("type_rank", "endpoint_rank", NAMED_ENDPOINT, "endpoint", "endpoint_type")
-    rows = rows.sort(*order, "source_row", "part", nulls_last=True)
     # A comparison goes by the number of its best row.
-    rows = rows.with_row_index("comparison").with_columns(setting=key(*_SETTING, *PAIR))
+    rows = rows.with_row_index("comparison").with_columns(
+        setting=key(*_SETTING, *PAIR), type_rank=rank_in("endpoint_type", rules.endpoint_types)
+    )
     rows = rows.with_columns(pl.col("comparison").min().over(key("setting", "population")))
 
     def best(column: str) -> pl.Expr:
@@ -76,4 +76,4 @@ def _best_per_pair(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
         CONTRADICTED: disputed & pl.col("top"),
         OUTRANKED: disputed | outranked | ~pl.col("agrees"),
     }
-    return sieve.drop(rows, reasons).drop("comparison", "setting", "top", "agrees")
+    return sieve.drop(rows, reasons).drop("comparison", "setting", "type_rank", "top", "agrees")

@@ -7,7 +7,7 @@ from ...rules.model import RuleSet
 from ..result import Result, Sieve
 from .arms import with_arms
 from .endpoint_names import with_endpoint_names
-from .errata import apply_errata, list_members, with_case_counts
+from .errata import apply_errata, list_members, with_errata_columns
 from .labels import drop_doubtful, with_label
 
 NEEDED = {
@@ -23,7 +23,7 @@ NEEDED = {
 def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleSet) -> Result:
     """`results` has the columns of `with_reading`, which two rule sets can share."""
     rules, sieve = rule_set.rules, Sieve()
-    rows = with_case_counts(results)
+    rows = with_errata_columns(results, rules)
     rows = sieve.drop(rows, {f"no {name}": pl.col(c).is_null() for c, name in NEEDED.items()})
     rows = with_label(rows, outcome_lookup, rules)
     # An erratum may use HemOnc's words or an update's, so both are kept until it is applied.
@@ -32,7 +32,7 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
     rows = with_arms(with_endpoint_names(rows, rules), rules, sieve)
     rows, notes = apply_errata(rows, rule_set, sieve)
     rows = sieve.drop(
-        rows.drop("source_regimen", "source_comparator", "source_endpoint"),
+        rows.drop("source_regimen", "source_comparator", "source_endpoint", "^.*_aliases$"),
         {
             "outcome text gives no label": pl.col("answer").is_null(),
             "outcome lookup gives an unknown label": ~pl.col("answer").is_in(LABELS),

@@ -1,12 +1,12 @@
 """Known errors in the source, overruled by name."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 
 import polars as pl
 
 from ...facts import ARMS, NO_DIFFERENCE, UNDETERMINED, inverse, with_pair
-from ...rules.erratum import Erratum
-from ...rules.model import Rules, RuleSet
+from ...rules.model import Erratum, Rules, RuleSet
 from ..result import Sieve
 from .sides import key, shares
 
@@ -14,22 +14,32 @@ AMBIGUOUS = "its erratum names a treatment that fits both arms"
 _PLACE = ("study", *ARMS, "condition", "biomarker", "context", "endpoint")
 _FIELDS = (*_PLACE, "scope", "answer", "basis")
 _ALIASES = {arm: f"{arm}_aliases" for arm in ARMS}
+_LOOSE_STUDY = pl.col("study").str.strip_chars().str.to_lowercase()
 # The rows, and a note on each of the user's errata that found nothing to correct.
 Corrected = tuple[pl.DataFrame, list[str]]
 
 
-def with_case_counts(results: pl.DataFrame) -> pl.DataFrame:
-    """Errata ignore letter case, except in a study whose name or arms it alone tells apart.
+def with_errata_columns(results: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """Add the columns that errata fill, and `case_counts`.
 
-    Rd and RD are the two arms of ECOG E4A03, and PROTECT and ProtecT are two trials.
+    Errata ignore letter case, except in a study whose name or arms it alone tells apart. Rd and RD
+    are the two arms of ECOG E4A03, and PROTECT and ProtecT are two trials.
     """
     study, name = pl.col("study"), pl.col("name")
-    names = pl.concat(results.select(study, name=arm) for arm in ARMS).unique()
+    named = results.select("study", *ARMS).filter(_is_named_by(rules.errata))
+    names = named.unpivot(index="study", value_name="name").drop("variable")
     names = names.with_columns(name.str.split("|")).explode("name").unique()
     arms = names.filter(key(study, name.str.to_lowercase()).is_duplicated())
     studies = names.select(study.unique()).filter(study.str.to_lowercase().is_duplicated())
     twins = pl.concat([arms["study"], studies["study"]])
-    return results.with_columns(case_counts=study.is_in(twins.implode()))
+    empty = dict.fromkeys(("erratum_effect", "erratum", "erratum_basis"), pl.lit(None, pl.String))
+    return results.with_columns(case_counts=study.is_in(twins.implode()), **empty)
+
+
+def _is_named_by(errata: Sequence[Erratum]) -> pl.Expr:
+    """Few studies have an erratum, so the others are set aside first."""
+    studies = pl.Series([erratum.study for erratum in errata], dtype=pl.String)
+    return _LOOSE_STUDY.is_in(studies.str.strip_chars().str.to_lowercase().implode())
 
 
 def _folded(column: str) -> pl.Expr:
@@ -39,8 +49,8 @@ def _folded(column: str) -> pl.Expr:
 
 def _beside(rows: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     """Each row with each of the entries whose `given_study` is its study."""
-    ours, given = (pl.col(c).str.strip_chars().str.to_lowercase() for c in ("study", "given_study"))
-    joined = rows.join(entries, left_on=ours, right_on=given)
+    given = pl.col("given_study").str.strip_chars().str.to_lowercase()
+    joined = rows.join(entries, left_on=_LOOSE_STUDY, right_on=given)
     return joined.filter(_folded("study") == _folded("given_study"))
 
 
@@ -48,6 +58,8 @@ def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> Corrected:
     """Write each arm whose `members` an erratum names as HemOnc writes a pooled one: "A|B"."""
     rules, own = rule_set.rules, rule_set.own_errata
     errata = rules.errata if rules.switches.merge_pooled_arms else own
+    if not any(erratum.members for erratum in errata):
+        return rows, []
     named = pl.DataFrame(
         [(n, e.study, name) for n, e in enumerate(errata) for name in e.members],
         {"entry": pl.Int64, "given_study": pl.String, "member": pl.String},
@@ -66,7 +78,6 @@ def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> Corrected:
     )
     joined = pl.col("name", "modifier").fill_null("none").str.join("|").over("entry")
     lists = found.select(*cell, joined.name.suffix("s"), effect=pl.lit("pooled"))
-    rows = rows.with_columns(erratum_effect=pl.lit(None, pl.String))
     for arm in ARMS:
         own_cell = {"study": "study", "name": arm, "modifier": f"{arm}_modifier"}
         listed = rows.select(**own_cell).join(
@@ -85,14 +96,14 @@ def list_members(rows: pl.DataFrame, rule_set: RuleSet) -> Corrected:
 def apply_errata(rows: pl.DataFrame, rule_set: RuleSet, sieve: Sieve) -> Corrected:
     """Apply the errata for HemOnc's rows, which may know an arm by any of its names."""
     errata = [e for e in rule_set.rules.errata if e.scope == "rows" and not e.members]
+    if not errata:
+        return rows, []
     own = [e for e in rule_set.own_errata if e in errata]
-    names = rows.with_columns(
-        pl.concat_list(pl.col(aliases).fill_null([]), arm, f"source_{arm}").alias(aliases)
-        for arm, aliases in _ALIASES.items()
-    )
-    nothing = pl.lit(None, pl.String)
-    rows = rows.drop(_ALIASES.values()).with_columns(erratum=nothing, erratum_basis=nothing)
-    return _overrule(rows, _first_fits(names, errata, len(own)), own, sieve)
+    aliases = {
+        name: pl.concat_list(pl.col(name).fill_null([]), arm, f"source_{arm}")
+        for arm, name in _ALIASES.items()
+    }
+    return _overrule(rows, _first_fits(rows, aliases, errata, len(own)), own, sieve)
 
 
 def apply_errata_to_updates(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> Corrected:
@@ -101,8 +112,8 @@ def apply_errata_to_updates(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> C
     if not errata:
         return rows, []
     aliases = {name: pl.concat_list(arm) for arm, name in _ALIASES.items()}
-    names = rows.with_columns(**aliases, source_endpoint="endpoint_key")
-    rows, notes = _overrule(rows, _first_fits(names, errata, len(errata)), errata, sieve)
+    names = aliases | {"source_endpoint": pl.col("endpoint_key")}
+    rows, notes = _overrule(rows, _first_fits(rows, names, errata, len(errata)), errata, sieve)
     earlier = pl.col("earlier_answer")
     return with_pair(rows.with_columns(pl.when(earlier != pl.col("answer")).then(earlier))), notes
 
@@ -143,10 +154,12 @@ def _overrule(
     ]
 
 
-def _first_fits(rows: pl.DataFrame, errata: list[Erratum], own: int) -> pl.DataFrame:
+def _first_fits(
+    rows: pl.DataFrame, names: dict[str, pl.Expr], errata: list[Erratum], own: int
+) -> pl.DataFrame:
     """For each row that some erratum fits, the first such `entry` and what it says of the row.
 
-    The first `own` errata are the user's.
+    `names` are the other names that a row goes by. The first `own` errata are the user's.
     """
     entries = pl.DataFrame(
         [(*attrgetter(*_FIELDS)(e), _reason(e, n < own)) for n, e in enumerate(errata)],
@@ -165,8 +178,9 @@ def _first_fits(rows: pl.DataFrame, errata: list[Erratum], own: int) -> pl.DataF
 
     forward, mirrored = pl.col("forward"), pl.col("mirrored")
     answer = pl.col("given_answer")
+    named = rows.with_row_index("row").filter(_is_named_by(errata)).with_columns(**names)
     return (
-        _beside(rows.with_row_index("row"), entries)
+        _beside(named, entries)
         .with_columns(
             pl.col("biomarker").fill_null("none"),
             forward=_names(*ARMS),
