@@ -13,8 +13,8 @@ from known_methods import Constant, Gambler, Parrot
 from playwright.sync_api import sync_playwright
 
 from medkit_build import Selection, compare_experiments, run_experiment
-from medkit_build.cli.evaluate.compare_text import comparison_text
-from medkit_build.evaluate.comparison.names import shared_name, telling_names
+from medkit_build.cli.evaluate.compare import comparison_text
+from medkit_build.evaluate.comparison.tables import shared_name, telling_names
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None

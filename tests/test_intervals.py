@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from medkit_build.evaluate.scoring.intervals import difference_interval, mean_interval, net_interval
+from medkit_build.evaluate.scoring.intervals import DIFFERENCE, NET, SHARE, interval
 
 TRIALS = 1000
 # The number of probes in each study.
@@ -32,7 +32,7 @@ def simulate(studies, accuracy, likeness, generator):
     return np.where(generator.random(shared.shape) < likeness, shared, own).astype(float)
 
 
-def bounds(interval, marks, **clusters):
+def bounds(scale, marks, **clusters):
     rows = pl.DataFrame(
         {
             "trial": np.repeat(np.arange(TRIALS), marks.shape[1]),
@@ -40,7 +40,7 @@ def bounds(interval, marks, **clusters):
             **{name: np.tile(values, TRIALS) for name, values in clusters.items()},
         }
     )
-    return interval(rows, pl.col("mark"), ["trial"])["ci"].list.to_array(2).to_numpy().T
+    return rows.group_by("trial").agg(ci=interval(pl.col("mark"), scale))["ci"].to_numpy().T
 
 
 def coverage(low, high, truth):
@@ -61,11 +61,11 @@ def test_coverage_and_width(design, widest, generator):
         for accuracy in (0.03, 0.5, 0.8, 0.97):
             post = simulate(studies, accuracy, likeness, generator)
             gain = post - simulate(studies, 0.35, likeness, generator)
-            for interval, marks, truth in (
-                (mean_interval, post, accuracy),
-                (difference_interval, gain, accuracy - 0.35),
+            for scale, marks, truth in (
+                (SHARE, post, accuracy),
+                (DIFFERENCE, gain, accuracy - 0.35),
             ):
-                low, high = bounds(interval, marks, cluster=studies)
+                low, high = bounds(scale, marks, cluster=studies)
                 covered.append(coverage(low, high, truth))
                 if accuracy == 0.5:
                     widths.append(excess_width(low, high, marks))
@@ -79,8 +79,8 @@ def test_a_small_gain_is_detected_about_as_often_as_by_a_cluster_bootstrap(gener
     gains = simulate(studies, 0.1, 0, generator)
     draws = generator.multinomial(30, [1 / 30] * 30, 1000)[:, studies]
     by_bootstrap = (np.quantile(gains @ draws.T, 0.025, axis=1) > 0).mean()
-    for interval in (difference_interval, net_interval):
-        low, high = bounds(interval, gains, cluster=studies, control_cluster=np.arange(43))
+    for scale in (DIFFERENCE, NET):
+        low, high = bounds(scale, gains, cluster=studies, control_cluster=np.arange(43))
         print(f"{(low > 0).mean():.1%} against {by_bootstrap:.1%}")
         assert (low > 0).mean() >= by_bootstrap - 0.07 > 0.45
         assert coverage(low, high, 0.1) >= 0.94
@@ -91,7 +91,7 @@ def test_changes_that_go_both_ways_are_seldom_taken_for_a_gain(changed, generato
     studies = studies_of("30 studies")
     signs = 2 * simulate(studies, 0.5, 0.7, generator) - 1
     marks = signs * simulate(studies, changed, 0.7, generator)
-    assert coverage(*bounds(difference_interval, marks, cluster=studies), 0) >= 0.94
+    assert coverage(*bounds(DIFFERENCE, marks, cluster=studies), 0) >= 0.94
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_the_net_gain(controls, widest, net, generator):
         simulate(studies, accuracy, 0.7, generator) for accuracy in (0.35, 0.5 + net, 0.5)
     )
     marks = (post - pre)[:, :80] - (untaught - pre)[:, controls]
-    low, high = bounds(net_interval, marks, cluster=studies[:80], control_cluster=studies[controls])
+    low, high = bounds(NET, marks, cluster=studies[:80], control_cluster=studies[controls])
     print(f"{coverage(low, high, net):.1%}, width {excess_width(low, high, marks):.2f}")
     assert coverage(low, high, net) >= 0.93
     assert excess_width(low, high, marks) <= widest
@@ -117,18 +117,18 @@ def test_the_net_gain(controls, widest, net, generator):
 
 def test_many_independent_marks_get_about_the_textbook_interval():
     rows = pl.DataFrame({"cluster": range(1000), "mark": [0.0, 1.0] * 500})
-    interval = mean_interval(rows, pl.col("mark"))["ci"].item().to_list()
-    assert interval == pytest.approx([0.469, 0.531], abs=0.001)
+    found = rows.select(interval(pl.col("mark"), SHARE)).item().to_list()
+    assert found == pytest.approx([0.469, 0.531], abs=0.001)
 
 
 def test_marks_that_are_all_alike_still_leave_doubt():
     rows = pl.DataFrame({"cluster": range(30), "mark": 0.0})
-    interval = difference_interval(rows, pl.col("mark"))["ci"].item().to_list()
-    assert interval == pytest.approx([-0.11, 0.11], abs=0.01)
+    found = rows.select(interval(pl.col("mark"), DIFFERENCE)).item().to_list()
+    assert found == pytest.approx([-0.11, 0.11], abs=0.01)
 
 
 @pytest.mark.parametrize("marks", [[0.0, 1.0], [None, None]])
 def test_one_study_gives_no_interval(marks):
     rows = pl.DataFrame({"cluster": [1, 1], "mark": marks})
-    assert mean_interval(rows, pl.col("mark"))["ci"].item() is None
-    assert mean_interval(rows, pl.col("mark"), ["cluster"])["ci"].is_null().all()
+    assert rows.select(interval(pl.col("mark"), SHARE)).item() is None
+    assert rows.group_by("cluster").agg(ci=interval(pl.col("mark"), SHARE))["ci"].is_null().all()

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, needs_data, part
 
-from medkit_build.evaluate.scoring.reading import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, with_labels
+from medkit_build.evaluate.scoring.marks import EMPTY, REFUSAL, UNCLEAR, UNFINISHED, with_labels
 from medkit_build.facts import LABELS
 
 ASKED = ("Best supportive care", "Panitumumab monotherapy", "PFS")

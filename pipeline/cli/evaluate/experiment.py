@@ -9,7 +9,7 @@ import medkit_build as api
 
 from ...evaluate.experiment import METHODS
 from ..console import ReleaseArgument, one_of, show
-from .compare_text import comparison_text
+from .compare import comparison_text
 from .options import By, Probes, with_selection
 
 

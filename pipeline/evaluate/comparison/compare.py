@@ -1,31 +1,38 @@
-"""The figures of `medkit-eval compare`."""
+"""The figures of `medkit-eval compare`: finished experiments, marked as `score` marks them."""
 
 import json
-import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from ...base.errors import MedkitError, file_errors
-from ..experiment.identity import differences
+from ..experiment.folder import read_plan, read_record, read_replies
+from ..experiment.identity import Record, differences
 from ..experiment.plan import CONTROL_POST, CONTROL_PRE, FINAL, POST, PRE, RETENTION_FOLDER
 from ..scoring.cells import summaries_of
-from ..scoring.intervals import difference_interval, mean_interval, net_interval
+from ..scoring.intervals import DIFFERENCE, NET, SHARE, interval
 from ..scoring.judge import make_judge
-from ..scoring.marks import one_label
-from ..scoring.summaries import as_reported, by_group, grouped, side_by_side
+from ..scoring.marks import Judge, mark, one_label
+from ..scoring.summaries import Sides, side_by_side, summaries
 from ..task.load import OWN_CLOSED
-from .runs import Run, read_runs
+from . import WIDE_FIGURES
+from .page import write_views
+from .tables import spread
 
 _SETTINGS = ("method", "model", "options", "by")
-_OVER_SEEDS = ("pre", "post", "delta", "control", "net", "final")
 _SIDES = {"pre": PRE, "post": POST, "final": FINAL}
 # What a method is free to differ in, or what leaves each probe's post as it is.
 _NO_OBSTACLE = ("seed", "choice of probes", "--retention-every")
-_NO_CONTROLS = {"control": None, "net": None, "net_ci": None, "net_n": 0}
-Marked = Mapping[str, pl.DataFrame]
+# Only marking needs these, and a long run has millions of rows.
+_TEXTS = ("input", "response", "answer_text", "regimen", "comparator", "endpoint")
+
+
+class Run(NamedTuple):
+    record: Record
+    probes: pl.DataFrame  # those of the plan, without the controls'
+    marked: pl.DataFrame  # every asking
 
 
 @file_errors()
@@ -40,25 +47,28 @@ def compare_experiments(
     figures: str | Path | None = None,
 ) -> dict[str, Any]:
     """What `medkit-eval compare --json` prints. `report` is a page, and `figures` a folder."""
-    folders = [folders] if isinstance(folders, str | Path) else folders
+    paths = [Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders))
     judge = make_judge(judge_url, judge_model, concurrency)
-    runs = read_runs([Path(folder) for folder in folders], names, judge)
-    marked = _on_shared_probes(runs)
+    names = _names(paths, names)
+    runs = [_read_run(path, record, judge) for path, record in _records(paths).items()]
+    shared = _on_shared_probes(runs)
     compared = []
-    for run, sides in zip(runs, marked, strict=True):
-        obstacles = _obstacles(runs[0], marked[0], run, sides)
-        controlled = run.probes.join(run.marked.select(id="control_of"), "id", "semi")
-        counts = run.marked.select(pl.col("missing", "cut_off", "prompt_cut").sum()).row(0)
+    for name, run, sides in zip(names, runs, shared, strict=True):
+        obstacles = _obstacles(runs[0], shared[0], run, sides)
+        first = shared[0]["post"].clear() if obstacles or run is runs[0] else shared[0]["post"]
+        closed = run.probes.filter(OWN_CLOSED)
+        uncontrolled = closed.join(run.marked.select(id="control_of"), "id", "anti")
         compared.append(
             {
-                "name": run.name,
+                "name": name,
                 **{key: getattr(run.record, key) for key in (*_SETTINGS, "seed")},
-                **_scores(run, sides, None if obstacles or run is runs[0] else marked[0]),
-                **dict(zip(("unanswered", "cut_off", "prompts_cut"), counts, strict=True)),
+                **_scores(run, {**sides, "first": first}),
+                "unanswered": run.marked["missing"].sum(),
+                "cut_off": run.marked["cut_off"].sum(),
+                "prompts_cut": run.marked["prompt_cut"].sum(),
                 "differences": obstacles,
                 "one_label": one_label(sides),
-                "no_control": run.probes.filter(OWN_CLOSED)["update_id"].n_unique()
-                - controlled["update_id"].n_unique(),
+                "no_control": uncontrolled["update_id"].n_unique(),
                 "locality_left_out": run.record.locality_left_out,
                 "not_compared": run.probes.remove("left_out").height - sides["post"].height,
                 "retention": _retention(run, sides["post"]),
@@ -71,19 +81,46 @@ def compare_experiments(
         "seeds": _over_seeds(runs, compared),
     }
     if report or figures:
-        from .page import write_figures, write_page
-
-        if report:
-            write_page(Path(report), comparison)
-        if figures:
-            write_figures(Path(figures), comparison)
+        write_views(comparison, report, figures)
     return comparison
 
 
-def _on_shared_probes(runs: Sequence[Run]) -> list[Marked]:
+def _names(folders: Sequence[Path], given: Sequence[str]) -> Sequence[str]:
+    if not folders:
+        raise MedkitError("Name at least one experiment's folder.")
+    if len({folder.resolve() for folder in folders}) < len(folders):
+        raise MedkitError("A folder is named twice, and would count as two runs. Name it once.")
+    if given and not len(folders) == len(given) == len(set(given)):
+        raise MedkitError(f"Give each of the {len(folders)} folders a --name of its own, or none.")
+    own = [folder.resolve().name for folder in folders]
+    return given or [n if own.count(n) == 1 else str(f) for f, n in zip(folders, own, strict=True)]
+
+
+def _records(folders: Sequence[Path]) -> dict[Path, Record]:
+    """Runs of other releases or selections would differ by more than their methods."""
+    records = {folder: read_record(folder) for folder in folders}
+    for folder, record in records.items():
+        if not record.finished:
+            raise MedkitError(f"{folder} is unfinished. Run its command again to resume it.")
+        for part in differences(records[folders[0]].of_plan(), record.of_plan()):
+            if part in ("release", "selection"):
+                raise MedkitError(
+                    f"{folders[0]} and {folder} are runs of different {part}s, so their scores do "
+                    "not compare. Run both on one release, with the same selection."
+                )
+    return records
+
+
+def _read_run(folder: Path, record: Record, judge: Judge | None) -> Run:
+    plan = read_plan(folder)
+    probes = plan.probes.drop("step", "update_id", "date", "batch", "left_out", "digest")
+    rows = mark(read_replies(folder, plan).join(probes, "id", maintain_order="left"), judge)
+    return Run(record, plan.probes.filter(pl.col("control_of").is_null()), rows.drop(_TEXTS))
+
+
+def _on_shared_probes(runs: Sequence[Run]) -> list[Sides]:
     """Only the probes that every run was asked, and a mark only where every run has one."""
-    marked = [{side: run.marked.filter(file=file) for side, file in _SIDES.items()} for run in runs]
-    both = [sides[side].select("id", "mark") for sides in marked for side in ("pre", "post")]
+    both = [run.marked.filter(file=f).select("id", "mark") for run in runs for f in (PRE, POST)]
     shared = (
         pl.concat(both)
         .group_by("id")
@@ -93,14 +130,14 @@ def _on_shared_probes(runs: Sequence[Run]) -> list[Marked]:
     if shared.is_empty():
         raise MedkitError("These runs have no probe in common. Run them with the same --probe.")
 
-    def cut(rows: pl.DataFrame) -> pl.DataFrame:
-        rows = rows.join(shared, "id", maintain_order="left")
-        return rows.with_columns(mark=pl.when("scored").then("mark"))
+    def cut(run: Run, file: str) -> pl.DataFrame:
+        rows = run.marked.filter(file=file).join(shared, "id", maintain_order="left")
+        return rows.with_columns(mark=pl.when("scored").then("mark"), unscored=~pl.col("scored"))
 
-    return [{side: cut(rows) for side, rows in sides.items()} for sides in marked]
+    return [{side: cut(run, file) for side, file in _SIDES.items()} for run in runs]
 
 
-def _obstacles(first: Run, its_sides: Marked, run: Run, sides: Marked) -> list[str]:
+def _obstacles(first: Run, its_sides: Sides, run: Run, sides: Sides) -> list[str]:
     """What could explain a gap between a run and the first one, other than their methods."""
     theirs, ours = (each.record.of_plan() | each.record.of_model() for each in (first, run))
     found = [part for part in differences(theirs, ours) if part not in _NO_OBSTACLE]
@@ -108,85 +145,61 @@ def _obstacles(first: Run, its_sides: Marked, run: Run, sides: Marked) -> list[s
     return found if theirs_pre.equals(our_pre) else [*found, "untouched model's answers"]
 
 
-def _scores(run: Run, sides: Marked, first: Marked | None) -> dict[str, Any]:
-    """The figures of `score`, the net gain, and those of post to final and first run to this."""
-    rows = side_by_side(run.probes, sides["pre"], sides["post"])
-    own, net = by_group(rows), _net_gains(run, rows)
-    at_the_end = by_group(side_by_side(run.probes, sides["post"], sides["final"]))
-    against_first = (
-        by_group(side_by_side(run.probes, first["post"], sides["post"])) if first else {}
-    )
-    left_out = dict(run.probes.group_by("probe").agg(pl.col("left_out").sum()).rows())
-    for name, summary in own.items():
-        end, paired = at_the_end.get(name, {}), against_first.get(name, {})
-        # A reply that went missing since was not forgotten.
-        change = {} if end.get("post_missing", 0) > end.get("pre_missing", 0) else end
-        summary |= net.get(name, _NO_CONTROLS)
-        summary |= {
-            "final": end.get("post"),
-            "final_n": end.get("n", 0),
-            "final_ci": end.get("post_ci"),
-            "final_delta": change.get("delta"),
-            "final_delta_ci": change.get("delta_ci"),
-            "versus_first": paired.get("delta"),
-            "versus_first_ci": paired.get("delta_ci"),
-            "left_out": left_out.get(name, 0),
-        }
-    return as_reported(own)
-
-
-def _net_gains(run: Run, rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
-    """For each group, over those of its rows that have a control.
-
-    A missing reply counts as wrong, which at pre or on a control would pass for a net gain.
-    """
+def _scores(run: Run, sides: Sides) -> dict[str, Any]:
+    """The figures of `score`, the net gain, and the changes to final and from the first run."""
+    # A missing reply counts as wrong, which at pre or on a control would pass for a net gain.
     before, after = (
-        run.marked.filter(file=file).with_columns(id="control_of")
+        run.marked.filter(file=file, missing=False).with_columns(id="control_of")
         for file in (CONTROL_PRE, CONTROL_POST)
     )
-    gain = pl.col("post") - pl.col("pre")
-    studies = after.select("id", control_cluster="cluster").join(run.probes, "id")
-    controls = (
-        grouped(side_by_side(run.probes, before, after))
-        .remove(pl.col("pre_missing") | pl.col("post_missing"))
-        .join(studies.select("update_id", "control_cluster").unique(), "update_id")
-        .select("group", "id", "control_cluster", control=gain)
+    probes = run.probes.join(
+        after.select("id", control_cluster="cluster"), "id", "left", maintain_order="left"
     )
-    paired = (
-        grouped(rows).remove("pre_missing").join(controls, ["group", "id"], maintain_order="left")
+    pre, post, final = pl.col("pre"), pl.col("post"), pl.col("final")
+    control = pl.when(~pl.col("pre_missing")).then(pl.col("control_post") - pl.col("control_pre"))
+    net, lead = post - pre - control, post - pl.col("first")
+    # A reply that went missing since was not forgotten.
+    whole = pl.col("final_missing").sum() <= pl.col("post_missing").sum()
+    scores = summaries(
+        side_by_side(probes, {**sides, "control_pre": before, "control_post": after}),
+        control=control.mean(),
+        net=net.mean(),
+        net_ci=interval(net, NET),
+        net_n=net.count(),
+        final=final.mean(),
+        final_n=final.count(),
+        final_ci=interval(final, SHARE),
+        final_delta=pl.when(whole).then((final - post).mean()),
+        final_delta_ci=pl.when(whole).then(interval(final - post, DIFFERENCE)),
+        versus_first=lead.mean(),
+        versus_first_ci=interval(lead, DIFFERENCE),
     )
-    return (
-        net_interval(paired, gain - pl.col("control"), ["group"])
-        .join(paired.group_by("group").agg(pl.col("control").mean()), "group")
-        .select("group", "control", net="mean", net_ci="ci", net_n="n")
-        .rows_by_key("group", named=True, unique=True)
-    )
+    for name, summary in summaries_of(scores).items():
+        summary["left_out"] = run.probes.filter("left_out", probe=name).height
+    return scores
 
 
 def _retention(run: Run, post: pl.DataFrame) -> list[dict[str, Any]]:
     """Each asking of the pool, beside what the same probes scored straight after their batch."""
-    rows = (
+    now, taught = pl.col("mark"), pl.col("when_taught")
+    # A reply that went missing since was not forgotten, so such an asking shows no change.
+    whole = ~(pl.col("missing") & ~pl.col("missing_then")).any()
+    askings = (
         run.marked.filter(pl.col("file").str.starts_with(RETENTION_FOLDER))
-        .select("step", "id", "cluster", "mark", "missing")
-        .join(
-            post.select("id", when_taught="mark", missing_then="missing"),
-            "id",
-            maintain_order="left",
+        .join(post.select("id", when_taught="mark", missing_then="missing"), "id")
+        .group_by("step")
+        .agg(
+            n=pl.len(),
+            accuracy=now.mean(),
+            accuracy_ci=interval(now, SHARE),
+            when_taught=taught.mean(),
+            missing=pl.col("missing").sum(),
+            change=pl.when(whole).then((now - taught).mean()),
+            change_ci=pl.when(whole).then(interval(now - taught, DIFFERENCE)),
         )
     )
-    now = mean_interval(rows, pl.col("mark"), ["step"])
-    # A reply that went missing since was not forgotten, so such an asking shows no change.
-    whole = rows.remove((pl.col("missing") & ~pl.col("missing_then")).any().over("step"))
-    change = difference_interval(whole, pl.col("mark") - pl.col("when_taught"), ["step"])
-    counts = rows.group_by("step").agg(pl.col("when_taught").mean(), pl.col("missing").sum())
     batches = run.probes.group_by("step").agg(pl.col("batch", "date").max())
-    return (
-        batches.join(now.rename({"mean": "accuracy", "ci": "accuracy_ci"}), "step")
-        .join(counts, "step")
-        .join(change.select("step", change="mean", change_ci="ci"), "step", "left")
-        .sort("step")
-        .to_dicts()
-    )
+    return batches.join(askings, "step").sort("step").to_dicts()
 
 
 def _over_seeds(runs: Sequence[Run], compared: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
@@ -196,27 +209,16 @@ def _over_seeds(runs: Sequence[Run], compared: Sequence[Mapping[str, Any]]) -> l
         identity = run.record.of_run() | dict.fromkeys(_NO_OBSTACLE)
         seeds = by_identity.setdefault(json.dumps(identity, sort_keys=True), {})
         seeds.setdefault(run.record.seed, figures)
-    groups = [list(seeds.values()) for seeds in by_identity.values()]
-
-    def spread(values: Sequence[float | None]) -> dict[str, float] | None:
-        known = [value for value in values if value is not None]
-        if len(known) < len(values):
-            return None
-        return {"mean": statistics.fmean(known), "sd": statistics.stdev(known)}
-
+    groups = [list(seeds.values()) for seeds in by_identity.values() if len(seeds) > 1]
     return [
         {
             **{key: group[0][key] for key in _SETTINGS},
             "runs": [run["name"] for run in group],
             "seeds": [run["seed"] for run in group],
             "probes": {
-                probe: {
-                    key: spread([summaries_of(run)[probe][key] for run in group])
-                    for key in _OVER_SEEDS
-                }
+                probe: {key: spread(group, probe, key) for key in WIDE_FIGURES}
                 for probe in summaries_of(group[0])
             },
         }
         for group in groups
-        if len(group) > 1
     ]

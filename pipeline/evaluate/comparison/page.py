@@ -16,47 +16,41 @@ from ...prompts.templating import Templates
 from ..scoring.cells import summaries_of
 from ..task.outputs import require_no_input
 from . import tables
-from .names import telling_names
 
 # Dark enough for a white letter. The letter tells the runs apart, and the colour only helps.
 COLOURS = ("#0072b2", "#b84a00", "#007a59", "#a3478a", "#5b4bb5", "#8a6500", "#b3264a", "#4a5761")
 
 
-def write_page(path: Path, comparison: tables.Comparison) -> None:
-    require_no_input("--report", path)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise MedkitError(f"--report takes a name that ends in .html, and not {path}.")
-    view = _view(comparison)
-    page = Templates().render(
-        "compare/page.html.j2",
-        **view,
-        comparison=comparison,
-        downloads={name: base64.b64encode(svg).decode() for name, svg in _figures(view).items()},
-        results=tables.result_rows(comparison),
-        seeds=tables.wide_rows(comparison, "net") if comparison["seeds"] else [],
-        notes=[tables.INTERVALS, *tables.notes(comparison)],
-        cautions=tables.cautions(comparison, "A"),
-        meanings=tables.MEANINGS,
-        probes=PROBE,
-    )
-    with replacing(path) as scratch:
-        scratch.write_bytes(page.encode())
-
-
-def write_figures(folder: Path, comparison: tables.Comparison) -> None:
-    for name, svg in _figures(_view(comparison)).items():
-        with replacing(folder / f"{name}.svg") as scratch:
-            scratch.write_bytes(svg)
-
-
-def _figures(view: Mapping[str, Any]) -> dict[str, bytes]:
-    """The figures that have something to show."""
-    has_data = {"gain": view["columns"], "retention": view["days"]}
-    return {
-        name: Templates().render(f"compare/{name}.svg.j2", **view).encode()
-        for name in has_data
-        if has_data[name]
+def write_views(
+    comparison: tables.Comparison, report: str | Path | None, figures: str | Path | None
+) -> None:
+    """`report` is the page's file, and `figures` a folder for those that have something to show."""
+    templates, view = Templates(), _view(comparison)
+    svgs = {
+        name: templates.render(f"compare/{name}.svg.j2", **view).encode()
+        for name, data in (("gain", view["columns"]), ("retention", view["days"]))
+        if data
     }
+    files = {Path(figures, f"{name}.svg"): svg for name, svg in svgs.items()} if figures else {}
+    if report:
+        require_no_input("--report", path := Path(report))
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise MedkitError(f"--report takes a name that ends in .html, and not {path}.")
+        files[path] = templates.render(
+            "compare/page.html.j2",
+            **view,
+            comparison=comparison,
+            downloads={name: base64.b64encode(svg).decode() for name, svg in svgs.items()},
+            results=tables.result_rows(comparison),
+            seeds=tables.wide_rows(comparison, "net") if comparison["seeds"] else [],
+            notes=[tables.INTERVALS, *tables.notes(comparison)],
+            cautions=tables.cautions(comparison, "A"),
+            meanings=tables.MEANINGS,
+            probes=PROBE,
+        ).encode()
+    for path, content in files.items():
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
 
 
 def _view(comparison: tables.Comparison) -> dict[str, Any]:
@@ -68,7 +62,7 @@ def _view(comparison: tables.Comparison) -> dict[str, Any]:
     }
     lead = next((heading for heading in columns if heading.startswith("all closed")), None)
     columns = dict(sorted(columns.items(), key=lambda column: column[0] != lead))
-    names = telling_names([run["name"] for run in comparison["runs"]])
+    names = tables.telling_names([run["name"] for run in comparison["runs"]])
     runs = []
     for number, (run, name) in enumerate(zip(comparison["runs"], names, strict=True)):
         name = "".join(letter if letter.isprintable() else " " for letter in name)

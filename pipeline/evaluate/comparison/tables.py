@@ -1,23 +1,17 @@
 """A comparison's figures as the tables and notes that every format shows."""
 
-from collections.abc import Iterator, Mapping
+import re
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..scoring.cells import (
-    RUBRIC_NOTE,
-    one_label_text,
-    percent,
-    summaries_of,
-    with_interval,
-    without_empty_columns,
-)
-from .names import shared_name, telling_names
+from ..scoring import cells
+from ..scoring.cells import percent, summaries_of, with_interval
 
 Comparison = Mapping[str, Any]
+Runs = Sequence[Mapping[str, Any]]
 Rows = list[dict[str, str]]
 
-_GAINS = ("net", "delta", "control")
-WIDE_FIGURES = (*_GAINS, "pre", "post", "final")
 MEANINGS = {
     "net gain": "delta less control: what was learned, beyond coming to favour a label",
     "delta": "post less pre, which is the paper's gain",
@@ -33,6 +27,9 @@ MEANINGS = {
     "change": "the retention pool's score at its last asking, less its score when taught",
 }
 INTERVALS = "Brackets are 95% intervals in points, clustered by study (by paper in a bare file)."
+LONGEST_SHORT_NAME = 24
+# A number stays with its word, as in "lr5e-4" and "seed_1".
+_PART = re.compile(r"([-_/, ]*)((?:[^-_/, ]|[-_ ](?=\d))+)")
 
 
 def scored_probes(comparison: Comparison) -> list[str]:
@@ -59,7 +56,7 @@ def result_rows(comparison: Comparison) -> Rows:
         for run in comparison["runs"]
         for summary in [summaries_of(run)[probe]]
     ]
-    return without_empty_columns(rows)
+    return cells.without_empty_columns(rows)
 
 
 def whole_askings(run: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -94,38 +91,40 @@ def wide_columns(comparison: Comparison, figure: str) -> dict[str, tuple[str, st
     return columns
 
 
-def wide_figures(comparison: Comparison, figure: str) -> list[dict[str, Any]]:
-    """For each method: its name, its number of seeds, and the mean and sd in each column."""
-    columns = wide_columns(comparison, figure)
-    groups = {name: group for group in comparison["seeds"] for name in group["runs"]}
-    rows, names, fallbacks = [], [], []
+def spread(runs: Runs, probe: str, figure: str) -> dict[str, Any] | None:
+    """The mean and standard deviation of a figure, if each of the runs has it."""
+    values = [summaries_of(run)[probe][figure] for run in runs]
+    if None in values:
+        return None
+    return {"mean": statistics.fmean(values), "sd": statistics.stdev(values) if runs[1:] else None}
+
+
+def methods(comparison: Comparison) -> list[tuple[str, Runs]]:
+    """The name and the runs of each row of the wide table. Runs of several seeds share one."""
+    leaders = {name: group["runs"][0] for group in comparison["seeds"] for name in group["runs"]}
+    rows: dict[str, list[Mapping[str, Any]]] = {}
     for run in comparison["runs"]:
-        group = groups.get(run["name"])
-        if group and run["name"] != group["runs"][0]:
-            continue
-        members = group["runs"] if group else [run["name"]]
-        names.append((shared_name(members) or run["method"]) if group else run["name"])
-        fallbacks.append(", ".join(members))
-        spreads = {}
-        for heading, (probe, key) in columns.items():
-            alone = {"mean": summaries_of(run)[probe][key]}
-            spread = group["probes"][probe][key] if group else alone
-            spreads[heading] = {"mean": None, "sd": None} | (spread or {})
-        rows.append({"seeds": len(members), "spreads": spreads})
-    names = telling_names(names if len(set(names)) == len(names) else fallbacks)
-    return [{"method": name, **row} for name, row in zip(names, rows, strict=True)]
+        rows.setdefault(leaders.get(run["name"], run["name"]), []).append(run)
+    names, in_full = [], []
+    for leader, runs in rows.items():
+        members = [run["name"] for run in runs]
+        names.append((shared_name(members) or runs[0]["method"]) if runs[1:] else leader)
+        in_full.append(", ".join(members))
+    names = telling_names(names if len(set(names)) == len(names) else in_full)
+    return list(zip(names, rows.values(), strict=True))
 
 
 def wide_rows(comparison: Comparison, figure: str) -> Rows:
-    sign = "+" if figure in _GAINS else ""
+    sign = "+" if figure in ("net", "delta", "control") else ""
 
-    def cell(mean: float | None, sd: float | None) -> str:
+    def cell(mean: float | None = None, sd: float | None = None) -> str:
         return percent(mean, sign).removesuffix("%") + ("" if sd is None else f" ± {sd * 100:.1f}")
 
+    columns = wide_columns(comparison, figure)
     return [
-        {"method": row["method"], "seeds": str(row["seeds"])}
-        | {heading: cell(**spread) for heading, spread in row["spreads"].items()}
-        for row in wide_figures(comparison, figure)
+        {"method": name, "seeds": str(len(runs))}
+        | {heading: cell(**spread(runs, *column) or {}) for heading, column in columns.items()}
+        for name, runs in methods(comparison)
     ]
 
 
@@ -135,7 +134,7 @@ def cautions(comparison: Comparison, first: str) -> dict[str, list[int]]:
     for number, run in enumerate(comparison["runs"]):
         texts = {
             "unanswered": f"missing replies, which count as wrong: {run['unanswered']}",
-            "one_label": f"nearly one label for everything: {one_label_text(run)}",
+            "one_label": f"nearly one label for everything: {cells.one_label_text(run)}",
             "differences": f"not paired with {first}, since these differ: "
             + ", ".join(run["differences"]),
             "no_control": f"updates with no control, left out of the net gain: {run['no_control']}",
@@ -161,9 +160,28 @@ def notes(comparison: Comparison) -> Iterator[str]:
     if not_compared := max(run["not_compared"] for run in runs):
         yield f"Up to {not_compared} probes of a run are left out, since another run lacks them."
     if comparison["judged"]:
-        yield RUBRIC_NOTE
+        yield cells.RUBRIC_NOTE
     if unscored := [name for name, summary in runs[0]["probes"].items() if not summary["n"]]:
         yield (
             f"Open probes need a judge ({', '.join(unscored)}): give --judge-url and "
             "--judge-model to compare."
         )
+
+
+def shared_name(names: Sequence[str]) -> str:
+    """What the names of a run's seeds have in common: "lora" for "lora_seed1" and "lora_seed2"."""
+    shared = _shared_parts(names)
+    return _PART.sub(lambda part: part[0] if part[2] in shared else "", names[0]).strip("-_/, ")
+
+
+def telling_names(names: Sequence[str]) -> list[str]:
+    """Long names without the parts that all of them have, if that still tells them apart."""
+    shared = _shared_parts(names)
+    short = [" ".join(p for _, p in _PART.findall(name) if p not in shared) for name in names]
+    # A name with spaces was written to be read.
+    wanted = shared and any(len(name) > LONGEST_SHORT_NAME and " " not in name for name in names)
+    return short if wanted and all(short) and len(set(short)) == len(names) else list(names)
+
+
+def _shared_parts(names: Sequence[str]) -> set[str]:
+    return set.intersection(*({part for _, part in _PART.findall(name)} for name in names))

@@ -5,87 +5,62 @@ and takes their variance around that value, as Durkalski and colleagues (2003) d
 For independent right-or-wrong marks it is close to Wilson's, and it never shrinks to a point.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 Z_95 = 1.959964
-Values = NDArray[np.float64]
-# The columns that form clusters, and whether their variance is added or subtracted.
-Clusterings = Mapping[tuple[str, ...], int]
-
-_BY_STUDY: Clusterings = {("cluster",): 1}
-# Rows that share both studies would count twice (Cameron, Gelbach and Miller 2011).
-_BY_EITHER_STUDY: Clusterings = {
-    ("cluster",): 1,
-    ("control_cluster",): 1,
-    ("cluster", "control_cluster"): -1,
-}
 
 
-def mean_interval(rows: pl.DataFrame, mark: pl.Expr, by: Sequence[str] = ()) -> pl.DataFrame:
-    """For each group of `by`: n, mean and ci of a mark from 0 to 1. Null marks are left out.
+class Scale(NamedTuple):
+    lowest: int
+    highest: int
+    # The columns that form clusters, and whether their variance is added or subtracted.
+    clusterings: dict[tuple[str, ...], int]
 
-    `rows` needs a `cluster` column. With a single cluster, ci is null.
+
+SHARE = Scale(0, 1, {("cluster",): 1})
+DIFFERENCE = Scale(-1, 1, {("cluster",): 1})
+# A gain less its control's. Rows that share both studies would count twice (Cameron, Gelbach and
+# Miller 2011). A control that is taught later has one reply in both gains, with opposite signs.
+# That can only steady the mean, so the interval need not know of it.
+NET = Scale(-2, 2, {("cluster",): 1, ("control_cluster",): 1, ("cluster", "control_cluster"): -1})
+
+
+def interval(mark: pl.Expr, scale: Scale) -> pl.Expr:
+    """An aggregation: the bounds around the mean of each row's mark, or null for a single cluster.
+
+    Rows whose mark is null are left out.
     """
-    return _interval(_sums(rows, mark, by, _BY_STUDY), by, 0, 1)
+    mark, marked = mark.cast(pl.Float64), mark.is_not_null()
 
+    def with_mates(total: pl.Expr) -> pl.Expr:
+        """A total over the rows that share a cluster with this one."""
+        return pl.sum_horizontal(sign * total.over(by) for by, sign in scale.clusterings.items())
 
-def difference_interval(
-    rows: pl.DataFrame, difference: pl.Expr, by: Sequence[str] = ()
-) -> pl.DataFrame:
-    """The same for a difference between two marks of each row, from -1 to 1."""
-    return _interval(_sums(rows, difference, by, _BY_STUDY), by, -1, 1)
-
-
-def net_interval(rows: pl.DataFrame, net: pl.Expr, by: Sequence[str] = ()) -> pl.DataFrame:
-    """The same for each row's gain less that of its control, whose study is `control_cluster`.
-
-    A control that is taught later has one reply in both gains, with opposite signs. That can only
-    steady the mean, so the interval need not know of it.
-    """
-    return _interval(_sums(rows, net, by, _BY_EITHER_STUDY), by, -2, 2)
-
-
-def _sums(
-    rows: pl.DataFrame, marks: pl.Expr, by: Sequence[str], clusterings: Clusterings
-) -> pl.DataFrame:
-    """One row for each group, with all that the test needs to know of its marks."""
-    mark = pl.col("mark")
-    marked = rows.lazy().with_columns(mark=marks.cast(pl.Float64)).drop_nulls("mark")
-
-    def over_rows(of_cluster: pl.Expr) -> pl.Expr:
-        return pl.sum_horizontal(
-            sign * of_cluster.over(*by, *columns) for columns, sign in clusterings.items()
-        )
-
-    # The rows that share a cluster with this one: how many they are, and the sum of their marks.
-    marked = marked.with_columns(
-        mates=over_rows(pl.len().cast(pl.Float64)), their_marks=over_rows(mark.sum())
+    mates = with_mates(mark.count().cast(pl.Float64))
+    sums = pl.struct(
+        n=mark.count(),
+        mean=mark.mean(),
+        gains=mark.clip(lower_bound=0).mean(),
+        squares=(mark**2).mean(),
+        products=(mark * with_mates(mark.sum())).mean(),
+        weighted=(mark * mates).mean(),
+        size=mates.filter(marked).mean(),
     )
-    sums = {
-        "n": pl.len().cast(pl.Int64),
-        "clusters": pl.col("cluster").n_unique(),
-        "mean": mark.mean(),
-        "gains": mark.clip(lower_bound=0).mean(),
-        "squares": (mark**2).mean(),
-        "products": (mark * pl.col("their_marks")).mean(),
-        "weighted": (mark * pl.col("mates")).mean(),
-        "size": pl.col("mates").mean(),
-    }
-    groups = marked.group_by(by, maintain_order=True).agg(**sums) if by else marked.select(**sums)
-    return groups.collect()
+    # Being elementwise, it is called once for all groups.
+    bounds = sums.map_batches(partial(_bounds, scale), pl.Array(pl.Float64, 2), is_elementwise=True)
+    return pl.when(pl.col("cluster").filter(marked).n_unique() > 1).then(bounds)
 
 
-def _interval(sums: pl.DataFrame, by: Sequence[str], lowest: int, highest: int) -> pl.DataFrame:
-    n, mean, gains, squares, products, weighted, size = (
-        sums[name].to_numpy()
-        for name in ("n", "mean", "gains", "squares", "products", "weighted", "size")
-    )
+def _bounds(scale: Scale, sums: pl.Series) -> pl.Series:
+    n, mean, gains, squares, products, weighted, size = sums.struct.unnest().to_numpy().T
+    lowest, highest, _ = scale
 
-    def fits(value: Values) -> NDArray[np.bool_]:
+    def fits(value: NDArray[np.float64]) -> NDArray[np.bool_]:
         clustered = products - 2 * value * weighted + size * value**2
         independent = squares - 2 * value * mean + value**2
         # A value may need more of a rare mark than was seen. Those could come in whole clusters.
@@ -98,18 +73,12 @@ def _interval(sums: pl.DataFrame, by: Sequence[str], lowest: int, highest: int) 
 
     # Where the test rejects zero, the interval ends before it.
     rejects_zero = ~fits(np.zeros_like(mean))
-    low = _last_fit(fits, mean, np.where(rejects_zero & (mean > 0), 0, lowest))
-    high = _last_fit(fits, mean, np.where(rejects_zero & (mean < 0), 0, highest))
-    bounds = pl.concat_list(pl.lit(pl.Series(low)), pl.lit(pl.Series(high)))
-    return sums.select(*by, "n", "mean", ci=pl.when(pl.col("clusters") > 1).then(bounds))
-
-
-def _last_fit(
-    fits: Callable[[Values], NDArray[np.bool_]], inside: Values, outside: Values
-) -> Values:
-    """By bisection, to nine decimals."""
+    below = np.where(rejects_zero & (mean > 0), 0, lowest)
+    above = np.where(rejects_zero & (mean < 0), 0, highest)
+    # Both bounds by bisection, to nine decimals.
+    inside, outside = mean, np.array([below, above])
     for _ in range(32):
         middle = (inside + outside) / 2
         fitting = fits(middle)
         inside, outside = np.where(fitting, middle, inside), np.where(fitting, outside, middle)
-    return inside
+    return pl.Series(inside.T)

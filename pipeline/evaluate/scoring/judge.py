@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
 from functools import partial
 
 import polars as pl
@@ -13,12 +12,9 @@ from ...base.files import locked
 from ...base.progress import log
 from ...facts import LABELS
 from ...probes import PROBE
-from ...prompts.templating import Templates
-from ..asking.chat import Chat
 from ..asking.parallel import in_parallel
 from ..asking.store import prompt_hash
-from .marks import Judge
-from .reading import REFUSAL, UNCLEAR
+from .marks import REFUSAL, UNCLEAR, Judge
 from .reasoning import without_reasoning
 
 MAX_TOKENS = 1024
@@ -31,24 +27,23 @@ _LABEL = re.compile(
 )
 
 
-def make_judge(url: str | None, model: str | None, concurrency: int = 4) -> Judge | None:
-    if not (url or model):
-        return None
-    if not (url and model):
+def make_judge(url: str | None, model: str | None, concurrency: int) -> Judge | None:
+    if bool(url) != bool(model):
         raise MedkitError("A judge needs both --judge-url and --judge-model.")
-    return partial(judge, url=url, model=model, concurrency=concurrency)
+    return partial(_judge, url, model, concurrency) if url and model else None
 
 
-def judge(
-    items: Sequence[Mapping[str, str]], url: str, model: str, concurrency: int
-) -> list[str | None]:
-    """For each probe with its response: a grade from 1 to 5, a label, UNCLEAR, or None."""
-    chat, environment = Chat(url, model, MAX_TOKENS), Templates().environment
+def _judge(url: str, model: str, concurrency: int, rows: pl.DataFrame) -> pl.Series:
+    """For each probe with its answer_text: a grade from 1 to 5, a label, UNCLEAR, or null."""
+    from ...prompts.templating import Templates
+    from ..asking.chat import Chat
+
+    chat, templates = Chat(url, model, MAX_TOKENS), Templates()
     prompts, patterns = [], {}
-    for item in items:
-        form, pattern = ("closed", _LABEL) if PROBE[item["probe"]].closed else ("open", _GRADE)
-        reply = json.dumps(item["answer_text"], ensure_ascii=False)
-        prompts.append(environment.get_template(f"judge/{form}.j2").render(item, reply=reply))
+    for row in rows.iter_rows(named=True):
+        form, pattern = ("closed", _LABEL) if PROBE[row["probe"]].closed else ("open", _GRADE)
+        reply = json.dumps(row["answer_text"], ensure_ascii=False)
+        prompts.append(templates.render(f"judge/{form}.j2", **row, reply=reply))
         patterns[prompts[-1]] = pattern
     folder = cache_path("judge")
     entries = {p: folder / f"{prompt_hash(json.dumps([url, model, p]))}.json.gz" for p in patterns}
@@ -69,7 +64,7 @@ def judge(
         why = chat.why_refused() or f"It did not follow the rubric within {MAX_TOKENS} tokens."
         log.warning("The judge gave no verdict on %d replies. %s", unjudged, why)
     # The cache holds "none" as a refusal, but such a reply has only failed to give a label.
-    return [UNCLEAR if verdicts[prompt] == REFUSAL else verdicts[prompt] for prompt in prompts]
+    return pl.Series(map(verdicts.get, prompts), dtype=pl.String).replace(REFUSAL, UNCLEAR)
 
 
 def _verdict(reply: str, pattern: re.Pattern[str]) -> str | None:

@@ -1,13 +1,18 @@
-"""Reading a label out of a model's reply, without a judge. In doubt it reads none."""
+"""Reading a label out of a reply's outline, without a judge. In doubt it reads none.
+
+A label that is given outright decides. Failing that, the claims of the reply's sentences do. A claim
+counts only if its clause has one of a few forms, and no unknown word. Such a word may name a third
+treatment, a subgroup or another endpoint.
+"""
 
 import re
 from functools import lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 import polars as pl
 
-from ...facts import LABELS
-from .claims import Claim, claims, has_claim
+from ...facts import INFERIOR, LABELS, NO_DIFFERENCE, SUPERIOR
 from .outline import ARM, LABEL, LABEL_WORDS, OURS, outlines
 
 # In the characters of an outline. No sentence that the matcher can read comes near it.
@@ -27,6 +32,33 @@ _LIKE_AN_ANSWER = re.compile(
     "(?=.*(?::|MARK IS) (SUPERIOR|INFERIOR|TIE) $)(?!MAYBE.*IS |.*OTHER|.*NOT)"
 )
 _SENTENCE = re.compile(r"[A-Z][^.;?\n]*[.;?\n]?")
+
+_ANY, _NO_WIN, _IN_DOUBT = frozenset(LABELS), frozenset([NO_DIFFERENCE]), frozenset[str]()
+# After "In frail patients," or "Opdivo:", a claim may be about something else.
+_LIMITS = re.compile("(?:^|, )WITH [^,:]*UNKNOWN|(?:UNKNOWN |NOT [^,:]*): ")
+_WINS = "SUPERIOR|BETTER|LONGER|IMPROVED"
+_WIN_OR_LOSS = f"(?:{_WINS}|INFERIOR|WORSE|SHORTER|FAVOURS) "
+_CLAIM = re.compile(f"{_WIN_OR_LOSS}|TIE|ALIKE|INSIGNIFICANT")
+_HARMLESS = re.compile(
+    rf"(?:WITH |AND )?(?:KNOWN )*(?:{OURS}|RESULT |TRIAL |DISEASE )"
+    "|KNOWN |IS |MARK |ACTUALLY |SO |BUT |BECAUSE "
+)
+_TIE = re.compile(rf"(?:{ARM}|AND |THAN |WITH |IT |DIFFERENCE |TIE |ALIKE |INSIGNIFICANT )+")
+_AGAINST = rf"THAN (?:WITH )?(?P<object{{}}>{ARM})"
+_COMPARISON = re.compile(
+    rf"(?:{_AGAINST.format(1)})?(?:WITH )?(?:(?P<subject>{ARM})|IT )?(?:{_AGAINST.format(2)})?"
+    rf"(?P<denied>NOT )?(?P<claim>{_WIN_OR_LOSS})"
+    rf"(?:(?:WITH |(?<=FAVOURS ))(?P<late_subject>{ARM}))?(?:{_AGAINST.format(3)})?(?:WITH )*"
+)
+
+
+class Claim(NamedTuple):
+    """A clause that states no label may still rule some out. One in doubt rules out all."""
+
+    states: str | None
+    allows: frozenset[str]
+    on_the_endpoint: bool | None  # None where the clause names no endpoint
+    is_caveat: bool = False  # It takes back whatever was stated before it.
 
 
 def match_labels(rows: pl.DataFrame) -> pl.Series:
@@ -51,7 +83,7 @@ def _label(outline: str, cut_off: bool) -> str | None:
     # A reply that thinks aloud, with no mark around its thoughts, must finish them.
     musing = outline.startswith(("MUSING", "RETHINK"))
     if cut_off or (musing and not answers[-1] and not outline.endswith(". ")):
-        led = answers[0] or (len(sentences) > 1 and has_claim(sentences[0]))
+        led = answers[0] or (len(sentences) > 1 and _has_claim(sentences[0]))
         wavers = len(sentences) > 1 and re.search("BUT|MUSING", sentences[-1])
         if musing or revised or wavers or not led:
             return None
@@ -64,13 +96,17 @@ def _label(outline: str, cut_off: bool) -> str | None:
     return None if musing else _from_prose(sentences, implied)
 
 
+def _has_claim(words: str) -> bool:
+    return bool(_CLAIM.search(words))
+
+
 def _own_turn(sentences: list[str]) -> list[str]:
     """A reply may repeat its question first. Any other question is one that it asks itself."""
     answered = False
     for place, sentence in enumerate(sentences):
         is_next_turn = sentence.startswith("ASKS")
         if not is_next_turn and "?" not in sentence:
-            answered = answered or has_claim(sentence)
+            answered = answered or _has_claim(sentence)
             continue
         if not is_next_turn and "RETHINK" in "".join(sentences[place : place + 2]):
             continue
@@ -86,7 +122,7 @@ def _own_turn(sentences: list[str]) -> list[str]:
 def _without_guess(sentence: str) -> str:
     """What is left of a sentence that opens a guess or a supposition before it gives any label."""
     before, guess, after = sentence.partition("MAYBE ")
-    return after.partition("BUT ")[2] if guess and not has_claim(before) else sentence
+    return after.partition("BUT ")[2] if guess and not _has_claim(before) else sentence
 
 
 @lru_cache(2**16)
@@ -110,7 +146,7 @@ def _last_answer(
         return None
     # Its reasons may overturn a bare label, but only "but" or "so" overturns a marked answer.
     later = [each for each in later if not marked or each.startswith(("BUT", "SO"))]
-    if not any(map(has_claim, later)):
+    if not any(map(_has_claim, later)):
         return label
     return label if all(each.states in (None, label) for each in _claims(later, implied)) else None
 
@@ -119,7 +155,9 @@ def _claims(sentences: list[str], implied: bool) -> list[Claim]:
     """Those on the endpoint. A claim that names none is about the one that was named last."""
     found, on_the_endpoint = [], True
     for sentence in sentences:
-        for claim in claims(_without_guess(sentence) if has_claim(sentence) else sentence, implied):
+        for claim in _claims_of(
+            _without_guess(sentence) if _has_claim(sentence) else sentence, implied
+        ):
             if claim.on_the_endpoint is not None:
                 on_the_endpoint = claim.on_the_endpoint
             # A caveat or a p value that names no endpoint may be meant for any.
@@ -141,3 +179,79 @@ def _from_prose(sentences: list[str], implied: bool) -> str | None:
         return stated if stated in allowed else None
     denied = set(LABELS) - allowed
     return f"not {denied.pop()}" if len(denied) == 1 and "NOT" in sentences[0] else None
+
+
+@lru_cache(2**16)
+def _claims_of(sentence: str, implied: bool) -> tuple[Claim, ...]:
+    """`implied` says whether "it" can only be the first treatment."""
+    found: list[Claim] = []
+    for part in re.split("(?=BUT |SO |BECAUSE )", sentence):
+        opening = ""
+        for clause in re.findall("[^,:]+(?:[,:] |$)", part):
+            topic = True if re.search(OURS, clause) else False if "OTHER" in clause else None
+            if not _has_claim(clause):
+                # What is added to a claim in unknown words may take it back.
+                adds = "UNKNOWN" in clause and any(claim.states for claim in found)
+                is_caveat = (
+                    adds or clause.startswith("BUT ") or bool(re.search("NOT|MAYBE", clause))
+                )
+                found.append(Claim(None, _left_open(clause), topic, is_caveat))
+                opening += clause
+                continue
+            if "INSIGNIFICANT" in clause and topic is not False:
+                # "A did better, but this was not significant" finds no difference.
+                found = [claim for claim in found if not claim.states]
+            if re.search("(?:^|, )UNKNOWN , $", opening) and re.match(ARM, clause):
+                found.append(Claim(None, _IN_DOUBT, topic))  # It may end a longer list of drugs.
+            # A clause that restates the whole question has only the disease before it.
+            restates = topic and "FIRST" in clause and "SECOND" in clause
+            limited = _LIMITS.search(opening) and not restates
+            found.append(
+                Claim(*((None, _IN_DOUBT) if limited else _read_clause(clause, implied)), topic)
+            )
+    return tuple(found)
+
+
+def _left_open(clause: str) -> frozenset[str]:
+    """The labels that a clause with no claim allows."""
+    if "WEAK" in clause:
+        return _NO_WIN
+    return _ANY - _NO_WIN if "GAIN" in clause and "NOT" not in clause else _ANY
+
+
+def _read_clause(clause: str, implied: bool) -> tuple[str | None, frozenset[str]]:
+    words = _HARMLESS.sub("", clause.rstrip(",: ") + " ").replace("WEAK ", "").removeprefix("AND ")
+    if _TIE.fullmatch(words):
+        return NO_DIFFERENCE, _NO_WIN
+    if not (comparison := _COMPARISON.fullmatch(words)):
+        return None, _IN_DOUBT
+    if "WEAK" in clause:
+        return None, _NO_WIN
+    if not (label := _label_of_comparison(comparison, clause, implied)):
+        # "..., with longer PFS" goes along with either win.
+        return None, _ANY - _NO_WIN if words.startswith("WITH ") else _IN_DOUBT
+    return (None, _ANY - {label}) if comparison["denied"] else (label, frozenset([label]))
+
+
+def _label_of_comparison(comparison: re.Match[str], clause: str, implied: bool) -> str | None:
+    claim = comparison["claim"].strip()
+    # Longer is better only of survival, and a patient too can improve.
+    needs = {"LONGER": "SURVIVAL", "SHORTER": "SURVIVAL", "IMPROVED": f"{OURS}|RESULT"}
+    if not re.search(needs.get(claim, ""), clause):
+        return None
+    if claim == "FAVOURS" and not comparison["late_subject"]:
+        return None
+    is_first = {
+        (arm == "FIRST ") == ("subject" in role)
+        for role, arm in comparison.groupdict().items()
+        if arm in ("FIRST ", "SECOND ")
+    }
+    if (
+        not is_first
+        and implied
+        and re.match(f"(?:BUT |SO )?(?:IT (?:IS )?)?(?:NOT )?{LABEL}", clause)
+    ):
+        is_first = {True}
+    if len(is_first) != 1:
+        return None
+    return SUPERIOR if is_first.pop() == (claim in f"{_WINS}|FAVOURS") else INFERIOR

@@ -54,6 +54,8 @@ _MAY_HAVE_MARK = r"(?i)[<\[◁【#`]|think|thought|analysis|assistantfinal|my re
 def without_reasoning(replies: pl.Series) -> pl.Series:
     """Null for a reply that never got beyond its reasoning, or went back to it."""
     marked = replies.str.contains(_MAY_HAVE_MARK).arg_true()
+    if marked.is_empty():
+        return replies.str.strip_chars()
     text = pl.first()
     for pattern, replacement in _MARKS.items():
         text = text.str.replace_all(f"(?is){pattern}", replacement)

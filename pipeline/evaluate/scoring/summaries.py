@@ -1,109 +1,94 @@
-"""From marks to the figures that `score` reports."""
+"""From marks to the figures that `score` and `compare` report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from ...facts import LABELS, NO_DIFFERENCE
-from ...probes import OWN_PROBES, PROBE
+from ...probes import PROBE
 from ...review.guessers import GUESSES
+from ..task import PROBE_CHOICES
 from ..task.load import CLOSED, OWN_CLOSED
 from . import COUNTS
-from .intervals import difference_interval, mean_interval
+from .intervals import DIFFERENCE, SHARE, interval
 from .marks import RECALLED
 
-SIDES = ("pre", "post")
+# The marks of the replies at each time of asking, such as pre and post.
+Sides = Mapping[str, pl.DataFrame]
 
 
-def side_by_side(
-    probes: pl.DataFrame, pre: pl.DataFrame | None, post: pl.DataFrame
-) -> pl.DataFrame:
-    """One row for each answered probe, with its marks as `pre` and `post`. Pre may be absent."""
-    guessed_right = {
+def side_by_side(probes: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    """One row for each probe of pre or post, with a column of marks for each guesser and side.
+
+    The marks are its only floats. Pre may be absent, and a probe is `scored` by post alone then.
+    """
+    guessers = {
         name: pl.when(CLOSED).then(guess.fill_null(NO_DIFFERENCE) == pl.col("target"))
         for name, guess in GUESSES.items()
     }
-    rows = probes.select("id", "update_id", "probe", "batch", "cluster", **guessed_right)
-    for side, marks in (("pre", post.clear() if pre is None else pre), ("post", post)):
-        marks = marks.with_columns(unscored=pl.col("mark").is_null())
-        flags = marks.select(*COUNTS, recalled=RECALLED)
-        marks = marks.select("id", pl.col("mark").alias(side)).hstack(
-            flags.select(pl.all().name.prefix(f"{side}_"))
-        )
-        rows = rows.join(marks, "id", "left", maintain_order="left")
-    answered = pl.any_horizontal(pl.col("pre_unscored", "post_unscored").is_not_null())
-    scored = pl.all_horizontal(pl.col("post" if pre is None else SIDES).is_not_null())
-    return rows.filter(answered).with_columns(scored=scored)
+    rows = probes.select("id", "update_id", "probe", cs.ends_with("cluster"), **guessers)
+    rows = rows.cast(dict.fromkeys(guessers, pl.Float64))
+    for side, marked in {"pre": sides["post"].clear(), **sides}.items():
+        flags = (pl.col(COUNTS).name.prefix(f"{side}_"), RECALLED.alias(f"{side}_recalled"))
+        marked = marked.select("id", pl.col("mark").alias(side), *flags)
+        rows = rows.join(marked, "id", "left", maintain_order="left")
+    asked = pl.any_horizontal(pl.col("pre_missing", "post_missing").is_not_null())
+    scored = pl.all_horizontal(pl.col(sides.keys() & {"pre", "post"}).is_not_null())
+    return rows.filter(asked).with_columns(scored=scored)
 
 
-def all_closed_right(rows: pl.DataFrame) -> pl.DataFrame:
-    """One row for each update that has all its closed probes, with the lowest of their marks."""
-    closed_probes = sum(probe.closed for probe in OWN_PROBES)
-    lowest = pl.col(*SIDES, *GUESSES)
-    return (
-        rows.filter(OWN_CLOSED)
-        .group_by("update_id", maintain_order=True)
-        .agg(
-            pl.col("cluster").first(),
-            pl.when(lowest.count() == closed_probes).then(lowest.min()),
-            pl.col("scored").all(),
-            pl.col(f"{side}_{flag}" for side in SIDES for flag in COUNTS).max(),
-            pl.col("pre_recalled", "post_recalled").min(),
-            answered=pl.len(),
-        )
-        .filter(pl.col("answered") == closed_probes)
-    )
-
-
-def summaries(rows: pl.DataFrame, by: Sequence[str]) -> dict[tuple[Any, ...], dict[str, Any]]:
-    """For each group: means over the probes scored in every file, so delta is post minus pre."""
-    scored = rows.filter("scored")
-    estimates = {
-        "pre": mean_interval(scored, pl.col("pre"), by),
-        "post": mean_interval(scored, pl.col("post"), by),
-        "delta": difference_interval(scored, pl.col("post") - pl.col("pre"), by),
-    }
-    figures = {
+def figures() -> dict[str, pl.Expr]:
+    """Aggregations of `side_by_side`, over the probes that are scored: delta is post minus pre."""
+    pre, post = (pl.when("scored").then(side) for side in ("pre", "post"))
+    found = {
         "n": pl.col("scored").sum(),
+        "pre": pre.mean(),
+        "pre_ci": interval(pre, SHARE),
+        "post": post.mean(),
+        "post_ci": interval(post, SHARE),
+        "delta": (post - pre).mean(),
+        "delta_ci": interval(post - pre, DIFFERENCE),
         "clusters": pl.col("cluster").filter("scored").n_unique(),
     }
-    for side in SIDES:
-        figures[f"{side}_alone"] = pl.col(side).mean()
-        figures |= {f"{side}_{count}": pl.col(f"{side}_{count}").sum() for count in COUNTS}
-        figures[f"{side}_recall"] = pl.col(f"{side}_recalled").mean()
-    groups = rows.group_by(by, maintain_order=True).agg(
-        pl.col(*GUESSES).filter("scored").mean(), **figures
-    )
+    for side in ("pre", "post"):
+        found[f"{side}_alone"] = pl.col(side).mean()
+        found |= {f"{side}_{count}": pl.col(f"{side}_{count}").sum() for count in COUNTS}
+        found[f"{side}_recall"] = pl.col(f"{side}_recalled").mean()
+    guessed = {name: pl.col(name).filter("scored").mean() for name in GUESSES}
+    best = pl.max_horizontal(guessed.values())
     # A tie goes to the earlier, simpler guesser.
-    best = pl.max_horizontal(*GUESSES)
-    groups = groups.with_columns(
-        baseline=pl.max_horizontal(f"always {label}" for label in LABELS),
-        guesser=pl.coalesce(pl.when(pl.col(name) == best).then(pl.lit(name)) for name in GUESSES),
-        guesser_baseline=best,
-    ).drop(*GUESSES)
-    for name, estimate in estimates.items():
-        estimate = estimate.drop("n").rename({"mean": name, "ci": f"{name}_ci"})
-        groups = groups.join(estimate, by, "left", maintain_order="left")
-    leading = ["n", *(key for name in estimates for key in (name, f"{name}_ci"))]
-    groups = groups.select(*leading, pl.exclude(leading))
-    return {tuple(row.pop(key) for key in by): row for row in groups.to_dicts()}
+    guesser = pl.coalesce(pl.when(guessed[name] == best).then(pl.lit(name)) for name in GUESSES)
+    majority = pl.max_horizontal(guessed[f"always {label}"] for label in LABELS)
+    return found | {"baseline": majority, "guesser": guesser, "guesser_baseline": best}
 
 
-def grouped(rows: pl.DataFrame) -> pl.DataFrame:
-    """`side_by_side` with rows for each `group` that has figures: a probe, closed and all_four."""
+def summaries(rows: pl.DataFrame, **more: pl.Expr) -> dict[str, Any]:
+    """The figures, and any more, for each probe, for the closed ones and for all four at once."""
+    closed = rows.filter(OWN_CLOSED)
     groups = [
-        rows.with_columns(group="probe"),
-        rows.filter(OWN_CLOSED).with_columns(group=pl.lit("closed")),
-        all_closed_right(rows).with_columns(group=pl.lit("all_four"), id="update_id"),
+        rows,
+        closed.with_columns(probe=pl.lit("closed")),
+        _all_four(closed).with_columns(probe=pl.lit("all_four")),
     ]
-    return pl.concat(groups, how="diagonal_relaxed")
+    table = pl.concat(groups, how="diagonal").group_by("probe").agg(**figures(), **more)
+    found = table.rows_by_key("probe", named=True, unique=True)
+    probes = {name: found[name] for name in PROBE if name in found}
+    return {"probes": probes, "closed": found.get("closed"), "all_four": found.get("all_four")}
 
 
-def by_group(rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
-    return {name: summary for (name,), summary in summaries(grouped(rows), ["group"]).items()}
-
-
-def as_reported(figures: Mapping[str, Any]) -> dict[str, Any]:
-    probes = {name: figures[name] for name in PROBE if name in figures}
-    return {"probes": probes, "closed": figures.get("closed"), "all_four": figures.get("all_four")}
+def _all_four(closed: pl.DataFrame) -> pl.DataFrame:
+    """One row for each update that has all its closed probes, with the lowest of their marks."""
+    four, marks = len(PROBE_CHOICES["closed"]), cs.float()
+    return (
+        closed.filter(pl.len().over("update_id") == four)
+        .group_by("update_id", maintain_order=True)
+        .agg(
+            cs.ends_with("cluster").first(),
+            pl.when(marks.count() == four).then(marks.min()),
+            cs.ends_with("_recalled").min(),
+            cs.ends_with(*COUNTS).max(),
+            pl.col("scored").all(),
+        )
+    )
