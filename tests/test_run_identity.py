@@ -151,6 +151,20 @@ def test_a_model_of_another_revision_is_neither_resumed_nor_reused(run):
             run(Loaded, **arguments)
 
 
+def test_a_method_resumes_until_its_own_revision_changes(run):
+    class Reading(Constant):
+        notes = "a"
+
+        def __init__(self):
+            super().__init__()
+            self.revision = self.notes
+
+    assert run(Reading) == run(Reading)
+    Reading.notes = "b"
+    with pytest.raises(MedkitError, match="another code or state"):
+        run(Reading)
+
+
 def test_no_text_or_nested_option_of_a_users_method_reaches_a_file(run):
     class Connected(Constant):
         def __init__(self, db="postgres://u:SECRET@h", rate=0.5, **others):

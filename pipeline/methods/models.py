@@ -3,17 +3,37 @@
 from typing import TYPE_CHECKING, Protocol
 
 from ..base.errors import MedkitError
+from ..base.progress import log
+from ..evaluate.asking.chat import Chat
+from ..evaluate.asking.parallel import in_parallel
 from . import MAX_TOKENS as MAX_TOKENS
 from .heavy import import_heavy
-from .served import ServedModel
 
 if TYPE_CHECKING:
     from .local import LocalModel
+
+CONCURRENCY = 4
 
 
 class Model(Protocol):
     def generate(self, prompts: list[str]) -> list[str | None]:
         """The greedy reply to each prompt, or None where a server gave none."""
+
+
+class ServedModel:
+    def __init__(self, base_url: str, model: str, max_tokens: int) -> None:
+        self._chat = Chat(base_url, model, max_tokens)
+
+    def generate(self, prompts: list[str]) -> list[str | None]:
+        replies: dict[str, str | None] = dict.fromkeys(prompts)
+
+        def ask(prompt: str) -> None:
+            replies[prompt] = self._chat.ask(prompt)
+
+        in_parallel(ask, list(replies), CONCURRENCY)
+        if reasons := self._chat.why_refused():
+            log.warning("Some prompts got no answer. %s", reasons)
+        return [replies[prompt] for prompt in prompts]
 
 
 class FrozenModel:

@@ -1,17 +1,12 @@
-"""medkit-eval: one module for each command."""
+"""medkit-eval."""
 
 from .. import console
-from . import batches, compare, experiment, export, run, score
+from .commands import batches, experiment, export, run
+from .compare import compare
+from .score import score
 
 app = console.make_app("Evaluate a model on a MedKIT release.", no_args_is_help=True)
-for command in (
-    batches.batches,
-    export.export,
-    run.run,
-    score.score,
-    experiment.experiment,
-    compare.compare,
-):
+for command in (batches, export, run, score, experiment, compare):
     app.command()(command)
 
 

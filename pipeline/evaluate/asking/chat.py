@@ -11,8 +11,7 @@ from ...base.errors import MedkitError, redact
 from ...base.progress import log
 from ..messages import Reply
 from ..secrets import quoted, secrets_in
-from .completions import Completion, read_completion
-from .limits import PromptLimit
+from .completions import PromptLimit, PromptRefused, read_completion
 
 TIMEOUT_SECONDS = 600.0
 SIMPLEST_PROMPT = "Say OK."
@@ -29,10 +28,6 @@ def server_of(base_url: str) -> str:
     if re.match(r"[^/]*//[^/@\[]*:(?!\d+[/?])[^@]*[/?#].*@", base_url):
         raise MedkitError("In an address's password, write / as %2F, ? as %3F and # as %23.")
     return redact(http.address(base_url.strip())).rstrip("/").removesuffix("/chat/completions")
-
-
-class PromptRefused(MedkitError):
-    """The server gives no answer to this prompt, as when it is too long. Others may be fine."""
 
 
 class Chat:
@@ -74,7 +69,7 @@ class Chat:
 
     def _ask(self, prompt: str) -> Reply:
         try:
-            completion = self._complete(prompt)
+            return self._complete(prompt)
         except (http.Refused, http.Outage) as error:
             words = quoted(error, self._secrets)
             if error.status in _OF_THE_PROMPT or (
@@ -85,18 +80,6 @@ class Chat:
                 f"{words} Check the server, its address (it usually ends in /v1), the model's name "
                 "and OPENAI_API_KEY, then run the command again. Finished work is kept."
             ) from error
-        if completion.filtered:
-            raise PromptRefused(f"The server withheld the reply ({completion.ending}).")
-        if not completion.text.strip():
-            raise PromptRefused(
-                "The model used up its tokens before it began to answer. Raise --max-tokens."
-                if completion.cut_off
-                else "The model's reply was empty."
-            )
-        reply = Reply(redact(completion.text), completion.cut_off)
-        if completion.usage and completion.usage.prompt_tokens:
-            self._prompt_limit.check(prompt, completion.usage.prompt_tokens, reply)
-        return reply
 
     def _require_any_answer(self) -> None:
         try:
@@ -110,11 +93,11 @@ class Chat:
         """Tells a prompt that the server cannot handle from a server that handles none."""
         try:
             self._complete(SIMPLEST_PROMPT)
-        except (http.Refused, http.Outage):
-            return False
+        except MedkitError as error:
+            return isinstance(error, PromptRefused)
         return True
 
-    def _complete(self, prompt: str) -> Completion:
+    def _complete(self, prompt: str) -> Reply:
         """Send a prompt, and go on sending it while a refusal has a remedy."""
         while True:
             settings, alone = self._settings, self._crowded
@@ -132,9 +115,9 @@ class Chat:
                 else:
                     raise
 
-    def _send(self, prompt: str, settings: dict[str, object]) -> Completion:
+    def _send(self, prompt: str, settings: dict[str, object]) -> Reply:
         key = os.environ.get("OPENAI_API_KEY", "").strip()
-        return self._client.fetch(
+        reply, tokens = self._client.fetch(
             "POST",
             self._url,
             read_completion,
@@ -142,6 +125,9 @@ class Chat:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             json=settings | {"messages": [{"role": "user", "content": prompt}]},
         )
+        if tokens:
+            self._prompt_limit.check(prompt, tokens, reply)
+        return reply
 
 
 def _context_is_full(refusal: http.Refused) -> bool:

@@ -51,4 +51,4 @@ def in_parallel(
 def _wait(threads: Sequence[threading.Thread]) -> None:
     # Polars' signal handler keeps Ctrl-C from ending a join, so this polls.
     while any(thread.is_alive() for thread in threads):
-        time.sleep(0.02)
+        time.sleep(0.005)

@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import shutil
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +36,24 @@ class Line(msgspec.Struct, omit_defaults=True, gc=False):
     retrieved: Any = None  # the `pmids` of each retrieved evidence text, best first
 
     @classmethod
-    def of(cls, prompt: str, reply: Reply, **origin: Any) -> "Line":
-        """Without its probe's id and digest, since several probes may share it."""
+    def of(cls, probe: Mapping[str, str], prompt: str, reply: Reply, **origin: Any) -> "Line":
         text = reply.encode(errors="replace").decode()
-        line = cls("", text, prompt_sha256=prompt_hash(prompt), **origin)
-        line.cut_off, line.prompt_cut = reply.cut_off, reply.prompt_cut
-        return line
+        marks = {"cut_off": reply.cut_off, "prompt_cut": reply.prompt_cut}
+        checks = {"digest": probe["digest"], "prompt_sha256": prompt_hash(prompt)}
+        return cls(probe["id"], text, **marks, **checks, **origin)
+
+    @property
+    def reply(self) -> Reply:
+        text = "" if self.response is None else str(self.response)
+        return Reply(text, self.cut_off is True, self.prompt_cut is True)
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What it says of the model that gave it. Older versions left out the last two."""
+        stated = {"server": self.server, "max_tokens": self.max_tokens}
+        return {"model": self.model, "context": self.context} | {
+            key: value for key, value in stated.items() if value is not None
+        }
 
 
 def prompt_hash(prompt: str) -> str:

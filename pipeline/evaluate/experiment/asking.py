@@ -1,118 +1,139 @@
-"""Putting a plan's probes to a method, step by step."""
+"""Getting the replies that a folder lacks: from the method, or for pre from another run."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from ...base.errors import MedkitError
 from ...base.progress import Pace
-from ...facts import LABELS
-from ...probes import PROBE
-from ..asking.calls import Asking, Call, Question, calls, settle
-from ..asking.store import Line
-from ..messages import Prompt, Reply
-from ..task.load import slices
-from .identity import Record
-from .method import Choice, Method
-from .plan import PRE, Plan
-from .seeding import forked_generators
+from ..asking.store import Line, append, read_lines
+from ..messages import Reply
+from ..task.load import CLOSED, slices
+from .folder import RECORD, read_record, read_replies
+from .identity import Record, differences
+from .method import Learner, Question
+from .plan import CONTROL_PRE, PRE, Plan
 
 # Replies are stored after each call of `answer`, so a kill loses at most this many.
 PROMPTS_AT_A_TIME = 64
+UNTOUCHED = "the untouched model"
+
+# The questions of one call, each with its askings: several probes and files may share it.
+Call = dict[Question, list[dict[str, Any]]]
 
 
-@dataclass
 class Asker:
-    choice: Choice
-    method: Method
-    record: Record
-    folder: Path
-    plan: Plan
-
-    def by_step(self, replies: pl.DataFrame) -> dict[int, pl.DataFrame]:
-        """The rows of `read_replies` that `ask` needs, for each step that lacks a reply."""
-        probes = self.plan.probes.select("id", "digest").with_row_index()
-        rows = (
-            replies.drop("retrieved")
+    def __init__(self, learner: Learner, record: Record, folder: Path, plan: Plan) -> None:
+        self._learner, self._record, self._folder = learner, record, folder
+        self._reused: dict[str, Reply] = {}  # by their probes' digests
+        probes = plan.probes.select("id", "digest", "input", "update_id", closed=CLOSED)
+        askings = (
+            read_replies(folder, plan, resuming=True)
             .filter(pl.col("response").has_nulls().over("step"))
             .sort("step", maintain_order=True)
             .join(probes, "id", maintain_order="left")
         )
-        return dict(slices(rows, "step"))
+        self.steps = dict(slices(askings.drop("retrieved"), "step"))  # those that lack a reply
+        self.lacking = askings["response"].null_count()
+        self.unanswered: list[str] = []
 
-    def ask(
-        self, step: int, rows: pl.DataFrame, at_hand: Mapping[str, Line], pace: Pace, title: str
-    ) -> list[str]:
-        """Store each reply that a step lacks, and return the probes that still have none."""
-        unanswered = []
-        for number, call in enumerate(self._calls(step, rows)):
-            lacking = sum(asking.stored is None for some in call.values() for asking in some)
-            with pace.timing("asking", lacking, f"Asking {title}"):
-                answer = partial(self._answer, step, number, title)
-                unanswered += settle(call, answer, at_hand, whole=not self.record.finished)
-        return unanswered
+    def ask(self, step: int, title: str, pace: Pace) -> None:
+        """Store each reply that a step lacks, and note the probes that still have none."""
+        if step not in self.steps:
+            return
+        for number, call in enumerate(self._calls(self.steps[step])):
+            lacking = [(q, row) for q in call for row in call[q] if row["response"] is None]
+            with pace.timing("asking", len(lacking), f"Asking {title}"):
+                replies = self._replies(call, title, step, number)
+            self.unanswered += [row["id"] for question, row in lacking if question not in replies]
+            self._store(step, [(row, replies[q]) for q, row in lacking if q in replies])
 
-    def disagrees(self, rows: pl.DataFrame, at_hand: Mapping[str, Line]) -> str | None:
-        """A probe, of the first or last call of pre, that the untouched method answers otherwise."""
-        planned = list(self._calls(0, rows.filter(file=PRE)))
-        for number in sorted({0, len(planned) - 1}):
-            call = planned[number]
-            for question, ours in self._answer(0, number, "the untouched model", [*call]).items():
-                theirs = at_hand.get(call[question][0].digest)
-                if theirs and theirs.response != ours.response:
-                    return call[question][0].id
+    def reuse(self, source: Path) -> None:
+        """Take pre from an experiment's folder or a file of `run`, if this run would give the same."""
+        path, ours = source / PRE if source.is_dir() else source, self._record
+
+        def refusal(problem: str) -> MedkitError:
+            return MedkitError(f"{path} {problem}. Leave --pre out.")
+
+        if not path.is_file():
+            raise refusal("is missing, and --pre takes an experiment's folder or a file of `run`")
+        askings = self.steps[0].filter(file=PRE)
+        digests = dict(askings.select("id", "digest").rows())
+        lines = [line for line in read_lines(path) if line.id in digests]
+        if not lines:
+            raise refusal("answers none of the selected probes")
+        if odd := [line.id for line in lines if line.digest != digests[line.id]]:
+            raise refusal(f"answers another question for {odd[0]}, or has no digest to show which")
+        stated = [line.origin for line in lines]
+        same = ours.begins_as_its_model and all("server" in origin for origin in stated)
+        if path.name == PRE and (path.parent / RECORD).exists():
+            theirs = read_record(path.parent)
+            stated.append(theirs.of_model())
+            same = (theirs.of_method(), theirs.seed) == (ours.of_method(), ours.seed) or (
+                theirs.begins_as_its_model and ours.begins_as_its_model
+            )
+            if (controls := path.parent / CONTROL_PRE).exists():
+                lines += read_lines(controls)
+        untouched = ours.of_model() | {"context": "none"}
+        for origin in stated:
+            if changed := differences(origin, untouched):
+                raise refusal(f"is not of this model untouched: it has another {changed[0]}")
+        self._reused = {line.digest: line.reply for line in lines}
+        # Only asking can show what a user's own code, or a change of its options, does.
+        if not same and (probe := self._answered_otherwise(askings)):
+            raise refusal(f"is not of this model untouched, which answers {probe} otherwise")
+
+    def _answered_otherwise(self, askings: pl.DataFrame) -> str | None:
+        """A probe, of the first or last call of pre, whose reused reply the method does not give."""
+        calls = list(self._calls(askings))
+        for number in sorted({0, len(calls) - 1}):
+            for question, ours in self._learner.answer(calls[number], UNTOUCHED, 0, number).items():
+                probe = calls[number][question][0]
+                if self._reused.get(probe["digest"], ours) != ours:
+                    return str(probe["id"])
         return None
 
-    def _calls(self, step: int, rows: pl.DataFrame) -> Iterator[Call]:
-        """The prompts are looked up one step at a time, since a long run repeats each many times."""
-        probes = self.plan.probes.select("input", "probe", "update_id")[rows["index"]]
-        paths = {file: str(self.folder / file) for file in rows["file"].unique()}
-        is_oracle, askings = hasattr(self.method, "is_oracle"), []
-        rows = rows.select("file", "id", "digest", "response", "cut_off", "prompt_cut").hstack(
-            probes
-        )
-        for file, name, digest, response, cut_off, prompt_cut, text, probe, update in rows.rows():
-            question = Question(text, PROBE[probe].closed, update if is_oracle else None)
-            line = None
-            if response is not None:
-                line = Line.of(text, Reply(response, cut_off, prompt_cut), **self._origin(step))
-            askings.append((question, Asking(paths[file], name, digest, line)))
-        return calls(askings, PROMPTS_AT_A_TIME)
-
-    def _answer(
-        self, step: int, number: int, title: str, questions: Sequence[Question]
-    ) -> dict[Question, Line]:
-        prompts = [Prompt(text, LABELS if closed else ()) for text, closed, _ in questions]
-        for prompt, question in zip(prompts, questions, strict=True):
-            prompt.about = question.about
-        with (
-            self.choice.trying(f"answer for {title}", step, number),
-            forked_generators(self.method),
-        ):
-            replies = self.method.answer(list(prompts))
-        if not isinstance(replies, list | tuple) or len(replies) != len(questions):
-            found = len(replies) if isinstance(replies, list | tuple) else type(replies).__name__
-            raise MedkitError(
-                f"The method's `answer` must give a list with one reply for each prompt. It got "
-                f"{len(questions)} prompts, and gave {found}."
+    def _calls(self, askings: pl.DataFrame) -> Iterator[Call]:
+        """What is stored has no say in them, so a resumed run makes the calls of a whole one."""
+        is_oracle = hasattr(self._learner.method, "is_oracle")
+        by_question: Call = {}
+        for row in askings.iter_rows(named=True):
+            question = Question(
+                row["input"], row["closed"], row["update_id"] if is_oracle else None
             )
-        if odd := [reply for reply in replies if not isinstance(reply, str | None)]:
-            raise MedkitError(f"The method's `answer` must give text, not {type(odd[0]).__name__}.")
-        origin = self._origin(step)
-        return {
-            question: Line.of(question.text, Reply.of(reply), **origin)
-            for question, reply in zip(questions, replies, strict=True)
-            if reply is not None
-        }
+            by_question.setdefault(question, []).append(row)
+        for _, of_file in groupby(by_question.items(), lambda item: item[1][0]["file"]):
+            while call := dict(islice(of_file, PROMPTS_AT_A_TIME)):
+                yield call
 
-    def _origin(self, step: int) -> dict[str, object]:
-        record = self.record
-        return {
-            "model": record.model or "",
-            "context": record.method if step else "none",
-            "server": record.base_url,
-            "max_tokens": record.options.get("max_tokens"),
+    def _replies(self, call: Call, title: str, step: int, number: int) -> dict[Question, Reply]:
+        """Those that the folder or `reuse` has, and the method's for the rest."""
+        stored, reused = {}, {}
+        for question, askings in call.items():
+            for row in askings:
+                if row["response"] is not None:
+                    stored[question] = Reply(row["response"], row["cut_off"], row["prompt_cut"])
+                elif step == 0 and row["digest"] in self._reused:
+                    reused[question] = self._reused[row["digest"]]
+        known = reused | stored
+        if not (wanted := [question for question in call if question not in known]):
+            return known
+        # A call that a kill tore is made again with all its questions, so that it draws as it did.
+        torn = stored and not self._record.finished
+        return self._learner.answer(call if torn else wanted, title, step, number) | known
+
+    def _store(self, step: int, answered: list[tuple[dict[str, Any], Reply]]) -> None:
+        origin = {
+            "model": self._record.model or "",
+            "context": self._record.method if step else "none",
+            "server": self._record.base_url,
+            "max_tokens": self._record.options.get("max_tokens"),
         }
+        files: dict[str, list[Line]] = {}
+        for row, reply in answered:
+            files.setdefault(row["file"], []).append(Line.of(row, row["input"], reply, **origin))
+        for name, lines in files.items():
+            append(self._folder / name, lines)

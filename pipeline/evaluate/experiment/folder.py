@@ -11,8 +11,7 @@ from ...base.errors import MedkitError
 from ...base.files import replacing, write_json
 from ...release.read import read_part
 from ..asking.store import as_table, read_lines
-from .digests import recorded_options
-from .identity import Record
+from .identity import Record, recorded_options
 from .plan import RETENTION, Plan
 
 RECORD = "experiment.json"

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec.structs import replace
 
 from ...base.choices import load_choice
 from ...base.errors import MedkitError, file_errors
 from ...base.files import locked
 from ...probes import PROBE
 from ..asking import CONTEXTS
-from ..asking.calls import Asking, Question, calls, settle
 from ..asking.chat import Chat
 from ..asking.parallel import in_parallel
 from ..asking.store import Line, append, as_table, prompt_hash, read_lines, tidy
@@ -20,7 +20,7 @@ from ..scoring.marks import RECALLED, as_asked
 from ..task.load import PROBE_DIGEST, Task, load_task, probe_rows
 from ..task.outputs import require_no_input
 from ..task.selection import Selection
-from .identity import Identity, differences, of_line
+from .identity import Identity, differences
 
 Probe = Mapping[str, str]
 
@@ -50,51 +50,43 @@ def run_model(
     pmids = dict(task.known.group_by("evidence").agg(pl.col("pmids").min()).rows())
     chat = Chat(base_url, model, max_tokens)
     identity = {"model": model, "context": context, "server": chat.server}
-    planned = _by_id(task.probes)
-    given: dict[Any, Reply] = {}
+    given: list[tuple[Line, Reply]] = []
+    refused: list[str] = []
 
     def prompt_for(probe: Probe) -> Prompt:
         return Prompt(probe["input"], evidence=find(probe))
 
-    def answer(questions: list[Question]) -> dict[Question, Line]:
-        [question] = questions
-        prompt = prompt_for(planned[question.about])
+    def ask(probe: Probe) -> None:
+        prompt = prompt_for(probe)
         if (reply := chat.ask(prompt)) is None:
-            return {}
-        given[question.about] = reply
+            refused.append(probe["id"])
+            return
         found = [pmids[text] for text in prompt.evidence] if context == "bm25" else None
-        return {
-            question: Line.of(prompt, reply, max_tokens=max_tokens, retrieved=found, **identity)
-        }
+        line = Line.of(probe, prompt, reply, max_tokens=max_tokens, retrieved=found, **identity)
+        append(out, [line])
+        given.append((line, reply))
 
     with locked(out):
         stored = _stored(out)
         _require_same_run(out, stored, task, identity, max_tokens, prompt_for)
         tidy(out)
+        planned = _by_id(task.probes)
         pending = [
-            (
-                Question(probe["input"], PROBE[probe["probe"]].closed, name),
-                Asking(str(out), name, probe["digest"]),
-            )
-            for name, probe in planned.items()
-            if not _is_settled(stored.get(name), max_tokens)
+            p for name, p in planned.items() if not _is_settled(stored.get(name), max_tokens)
         ]
-        # Each call has one question, so each reply is stored as it arrives.
-        title = f"Asking {len(pending):,} probes"
-        in_parallel(lambda call: settle(call, answer), [*calls(pending, 1)], concurrency, title)
-        stored = _stored(out)
-        for name, reply in given.items():
-            if reply.prompt_cut and not stored[name].prompt_cut:  # Only a later reply showed it.
-                stored[name].prompt_cut = True
-                append(out, [stored[name]])
+        in_parallel(ask, pending, concurrency, f"Asking {len(pending):,} probes")
+        for line, reply in given:
+            if reply.prompt_cut and not line.prompt_cut:  # Only a later reply showed it.
+                append(out, [replace(line, prompt_cut=True)])
         tidy(out)
+        stored = _stored(out)
     rows = as_asked(task).join(as_table(list(stored.values())), "id")
     found = rows.select(pl.col("cut_off", "prompt_cut").sum(), recall=RECALLED.mean())
-    figures: dict[str, Any] = {"asked": len(given), "kept": task.probes.height - len(pending)}
+    figures: dict[str, Any] = {"asked": len(given), "kept": len(planned) - len(pending)}
     for name, value in found.row(0, named=True).items():
         if value or (name == "recall" and value is not None):
             figures[name] = value
-    if refused := [asking.id for _, asking in pending if asking.id not in given]:
+    if refused:
         cut_off = f", {figures['cut_off']} of them cut off" if "cut_off" in figures else ""
         raise MedkitError(
             f"{len(refused)} probes got no answer, such as {min(refused)}. {chat.why_refused()} "
@@ -103,7 +95,7 @@ def run_model(
     return figures
 
 
-def _by_id(probes: pl.DataFrame) -> dict[Any, Probe]:
+def _by_id(probes: pl.DataFrame) -> dict[str, Probe]:
     return {probe["id"]: probe for probe in probes.with_columns(digest=PROBE_DIGEST).to_dicts()}
 
 
@@ -129,8 +121,8 @@ def _require_same_run(
     probes = _by_id(probe_rows(task.everything, list(PROBE)).filter(pl.col("id").is_in([*stored])))
     for line in stored.values():
         probe = probes.get(line.id)
-        if changed := differences(of_line(line), identity):
-            problem = f"has replies of another {changed[0]} ({of_line(line)[changed[0]]})"
+        if changed := differences(line.origin, identity):
+            problem = f"has replies of another {changed[0]} ({line.origin[changed[0]]})"
         elif (line.max_tokens or 0) > max_tokens:
             problem = f"has replies under the higher --max-tokens {line.max_tokens}"
         elif (

@@ -1,31 +1,24 @@
 """The protocol: what is taught and what is asked at each step. No method has a say in it."""
 
+import heapq
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from ...facts import FACT_COLUMNS, draw
-from ...probes import PROBE
+from ...facts import ARMS, draw
 from ..scoring.marks import as_asked
 from ..task import PROBE_CHOICES
-from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, PROBE_DIGEST, Task, probe_rows, slices
-from .controls import draw_controls, safe_to_prepare
+from ..task.load import ABOUT_PARTNER, CLOSED, OWN_CLOSED, PROBE_DIGEST, Task, probe_rows
 
-# All that a method sees of an update. Every other probe is held out.
-TEACHABLE = (
-    "id",
-    "date",
-    "pmids",
-    "evidence",
-    *FACT_COLUMNS,
-    "endpoint_type",
-    "ground truth",
-    PROBE["update"].question,
-)
 PRE, POST, FINAL = "pre.jsonl", "post.jsonl", "final.jsonl"
 CONTROL_PRE, CONTROL_POST = "controls/pre.jsonl", "controls/post.jsonl"
 RETENTION_FOLDER = "retention/"
 POOL_SIZE = 100
+# Of the earlier updates, only this many latest ones with each answer can be controls.
+LATEST_EARLIER = 100
+_NEVER = 2**62
+_PAIR = (pl.min_horizontal(ARMS), pl.max_horizontal(ARMS))
 
 
 @dataclass(frozen=True)
@@ -57,13 +50,8 @@ class Plan:
     askings: pl.DataFrame
 
 
-@dataclass(frozen=True)
-class Lessons:
-    earlier: pl.DataFrame
-    batches: list[tuple[str, pl.DataFrame]]
-
-
-def make_plan(task: Task, retention: Retention, seed: int) -> tuple[Plan, Lessons]:
+def make_plan(task: Task, retention: Retention, seed: int) -> tuple[Plan, pl.DataFrame]:
+    """The plan, and the earlier updates that `prepare` may get."""
     updates = task.updates.with_columns(step=pl.col("batch").rank("dense").cast(pl.Int64))
     partners = updates.select(locality_id="id", partner_step="step")
     steps = updates.join(partners, "locality_id", "left").select(
@@ -75,7 +63,7 @@ def make_plan(task: Task, retention: Retention, seed: int) -> tuple[Plan, Lesson
         .join(steps, "update_id", maintain_order="left")
         .with_columns(left_out=(partner_step <= pl.col("step")).fill_null(False))
     )
-    controls = draw_controls(task, updates, seed)
+    controls = _draw_controls(task, updates, seed)
     control_probes = _control_probes(task, probes, controls)
 
     def ask(rows: pl.DataFrame, file: str, step: pl.Expr) -> pl.DataFrame:
@@ -91,13 +79,63 @@ def make_plan(task: Task, retention: Retention, seed: int) -> tuple[Plan, Lesson
         ask(kept.filter(CLOSED, partner_step.is_null()), FINAL, pl.lit(updates["step"].max())),
     ]
     probes = pl.concat([probes.drop("partner_step"), control_probes], how="diagonal")
-    return (
-        Plan(probes.with_columns(digest=PROBE_DIGEST), pl.concat(askings)),
-        Lessons(
-            earlier=safe_to_prepare(task, controls).select(TEACHABLE),
-            batches=[(label, rows.select(TEACHABLE)) for label, rows in slices(updates, "batch")],
-        ),
+    plan = Plan(probes.with_columns(digest=PROBE_DIGEST), pl.concat(askings))
+    return plan, _safe_to_prepare(task, controls)
+
+
+def _draw_controls(task: Task, taught: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """update_id and control_id, for those of the updates, each with its `step`, that can have one.
+
+    A control has the same answer as its update, and the method has been given nothing of it when
+    both are asked. So a method that only comes to favour a label gains as much on both.
+
+    The least used candidate is taken, since a shared control widens the interval. Among those, a
+    later update of the window goes before an earlier one, and then the lot decides.
+    """
+    earlier = task.earlier.group_by("answer").tail(LATEST_EARLIER)
+    rows = pl.concat([taught, earlier], how="diagonal").with_columns(
+        lot=draw(seed, "control", "id")
     )
+    candidates = (
+        _ties(rows, *_PAIR)
+        .join(rows.select("id", "answer", "lot", "step"), "id")
+        .with_columns(given_at=pl.col("step").min().over("tie").fill_null(_NEVER))
+        .group_by("id", "answer", "lot", is_earlier=pl.col("step").is_null())
+        .agg(pl.col("given_at").min())
+        .sort("given_at", "id")
+        .to_dicts()
+    )
+    # Going back in time, ever more candidates have not been given yet.
+    open_to: dict[str, list[tuple[int, bool, int, str]]] = defaultdict(list)
+    pairs = []
+    latest_first = rows.drop_nulls("step").sort("step", "lot", "id", descending=True)
+    for update, answer, step in latest_first.select("id", "answer", "step").rows():
+        while candidates and candidates[-1]["given_at"] > step:
+            new = candidates.pop()
+            heapq.heappush(open_to[new["answer"]], (0, new["is_earlier"], new["lot"], new["id"]))
+        if heap := open_to[answer]:
+            uses, is_earlier, lot, control = heap[0]
+            heapq.heapreplace(heap, (uses + 1, is_earlier, lot, control))
+            pairs.append((update, control))
+    return pl.DataFrame(pairs, {"update_id": pl.String, "control_id": pl.String}, orient="row")
+
+
+def _safe_to_prepare(task: Task, controls: pl.DataFrame) -> pl.DataFrame:
+    """The earlier updates that give away no control and no locality partner."""
+    ids = pl.concat([controls["control_id"], task.updates["locality_id"]])
+    held_out = _ties(task.known.filter(pl.col("id").is_in(ids.implode())), *_PAIR, "disease")
+    tied = _ties(task.earlier, *_PAIR, "disease").join(held_out, "tie", "semi")
+    return task.earlier.join(tied, "id", "anti", maintain_order="left")
+
+
+def _ties(updates: pl.DataFrame, *comparison: str | pl.Expr) -> pl.DataFrame:
+    """A row for each thing that two updates may share: a study, a paper, or their comparison."""
+    ties = pl.concat_list(
+        pl.format("study {}", "study"),
+        pl.col("pmids").str.split(";"),
+        pl.concat_str(comparison, separator="\x1f"),
+    )
+    return updates.select("id", tie=ties).explode("tie").drop_nulls()
 
 
 def _control_probes(task: Task, probes: pl.DataFrame, controls: pl.DataFrame) -> pl.DataFrame:

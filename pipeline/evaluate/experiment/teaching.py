@@ -16,16 +16,14 @@ from ...base.progress import Pace, log
 from ...probes import PROBE
 from ...schema import BENCHMARK_NAMES
 from ..asking.chat import server_of
-from ..asking.store import Line, tidy
-from ..task.load import load_task
+from ..asking.store import tidy
+from ..task.load import load_task, slices
 from ..task.selection import Selection, as_recorded
-from .asking import Asker
-from .digests import recorded_options, rows_digest, source_digest
-from .folder import RECORD, read_plan, read_replies, resumed_record, write_plan, write_record
-from .identity import Record, differences
-from .method import Choice, Method, choose_method, revisions
-from .plan import RETENTION, Lessons, make_plan
-from .reuse import reusable_replies
+from .asking import UNTOUCHED, Asker
+from .folder import RECORD, read_plan, resumed_record, write_plan, write_record
+from .identity import Record, differences, recorded_options, rows_digest, source_digest
+from .method import Learner, Method
+from .plan import RETENTION, make_plan
 
 MOST_PROGRESS_LINES = 50
 _LIBRARIES = ("polars", "bm25s", "torch", "transformers", "peft", "sentence_transformers")
@@ -54,12 +52,13 @@ def run_experiment(
     The retention pool is asked after every `retention_every` batches, and for 0 never.
     """
     folder, selection = Path(out), selection or Selection()
-    choice = choose_method(method, options, {"model": model, "base_url": base_url, "seed": seed})
+    learner = Learner(method, options, model=model, base_url=base_url, seed=seed)
     task = load_task(release, selection, probes, by)
     every = RETENTION[by].every if retention_every is None else retention_every
     if every < 0:
         raise MedkitError(f"--retention-every takes 0 or more, and not {every}.")
-    plan, lessons = make_plan(task, replace(RETENTION[by], every=every), seed)
+    plan, earlier = make_plan(task, replace(RETENTION[by], every=every), seed)
+    batches = dict(slices(task.updates, "batch"))
     record = Record(
         # The digests are of the content, so a release that was moved or built again still fits.
         release_digest=rows_digest(task.everything.select("id", *BENCHMARK_NAMES)),
@@ -70,32 +69,33 @@ def run_experiment(
         probes=[name for name in PROBE if name in plan.probes["probe"]],
         by=by,
         retention_every=every,
-        batches=[label for label, _ in lessons.batches],
-        method=choice.name,
-        source=source_digest(choice.given),
+        batches=list(batches),
+        method=learner.name,
+        source=source_digest(learner.given),
         model=model,
         base_url=base_url and server_of(base_url),
-        options=recorded_options(choice.defaults | choice.options, choice.name),
+        options=recorded_options(learner.options, learner.name),
         seed=seed,
         locality_left_out=int(plan.probes["left_out"].sum()),
     )
     with locked(folder.resolve()):
         stored = resumed_record(folder)
-        learner = _start(choice, record, stored, folder)
+        _start(learner, record, stored, folder)
         plan = read_plan(folder) if stored else plan
-        asker = Asker(choice, learner, record, folder, plan)
-        steps = asker.by_step(read_replies(folder, plan, resuming=True))
-        reused = reusable_replies(Path(pre), asker, steps[0]) if pre and 0 in steps else {}
+        asker = Asker(learner, record, folder, plan)
+        if pre and 0 in asker.steps:
+            asker.reuse(Path(pre))
         if not stored:
             write_record(folder, record)
             write_plan(folder, plan)
         for name in plan.askings["file"].unique():
             tidy(folder / name)
-        unanswered = _follow(asker, lessons, steps, reused) if steps else []
+        if asker.steps:
+            _follow(learner, asker, earlier, batches)
         if not record.finished:
             record.finished = True
             write_record(folder, record)
-    if unanswered:
+    if unanswered := asker.unanswered:
         raise MedkitError(
             f"{len(unanswered)} probes got no answer, such as {unanswered[0]}. The others "
             f"are in {folder}. Run the same command again to ask only these. Until then, "
@@ -104,11 +104,11 @@ def run_experiment(
     return folder
 
 
-def _start(choice: Choice, record: Record, stored: Record | None, folder: Path) -> Method:
+def _start(learner: Learner, record: Record, stored: Record | None, folder: Path) -> None:
     """Make the method, and complete the record. A stored run must be this very one."""
     if stored and stored.source is None:
         log.warning("%s is from version 1.1, which did not record the method's code.", folder)
-        stored.options = recorded_options(choice.defaults, choice.name) | stored.options
+        stored.options = recorded_options(learner.defaults, learner.name) | stored.options
 
     def require_same_run() -> None:
         if stored and (changed := differences(stored.of_run(), record.of_run())):
@@ -117,9 +117,10 @@ def _start(choice: Choice, record: Record, stored: Record | None, folder: Path) 
                 f"Choose another --out, or run what its {RECORD} describes."
             )
 
-    require_same_run()  # Before a model is loaded, which is slow.
-    learner = choice.make()
-    record.revision, record.method_revision = revisions(learner)
+    # Loading a model is slow, so all that can be known without it is checked first.
+    record.method_revision = stored.method_revision if stored else None
+    require_same_run()
+    record.revision, record.method_revision = learner.start()
     require_same_run()
     loaded = {name: sys.modules[name] for name in _LIBRARIES if sys.modules.get(name)}
     record.versions = {NAME: VERSION, "python": platform.python_version()}
@@ -127,33 +128,22 @@ def _start(choice: Choice, record: Record, stored: Record | None, folder: Path) 
     if stored and differences(stored.versions, record.versions):
         log.warning("%s was begun with other versions, so its replay may differ.", folder)
     record.finished = stored is not None and stored.finished
-    return learner
 
 
 def _follow(
-    asker: Asker, lessons: Lessons, steps: Mapping[int, pl.DataFrame], reused: Mapping[str, Line]
-) -> list[str]:
+    learner: Learner, asker: Asker, earlier: pl.DataFrame, batches: Mapping[str, pl.DataFrame]
+) -> None:
     """A resumed run is taught its batches again, and is asked only what it has not answered."""
-    total = len(lessons.batches)
-    batches = lessons.batches[: max(steps)]
-    pace = Pace(
-        asking=sum(rows["response"].null_count() for rows in steps.values()),
-        teaching=sum(batch.height for _, batch in batches),
-    )
-    unanswered = asker.ask(0, steps[0], reused, pace, "the untouched model") if 0 in steps else []
-    pace.report("Finished the untouched model")
-    if batches and (prepare := getattr(asker.method, "prepare", None)):
-        with asker.choice.trying("prepare", -1):
-            prepare(lessons.earlier)
-    for step, (label, batch) in enumerate(batches, 1):
+    total, due = len(batches), list(batches.items())[: max(asker.steps)]
+    pace = Pace(asking=asker.lacking, teaching=sum(batch.height for _, batch in due))
+    asker.ask(0, UNTOUCHED, pace)
+    pace.report(f"Finished {UNTOUCHED}")
+    if due:
+        learner.prepare(earlier)
+    for step, (label, batch) in enumerate(due, 1):
         title = f"batch {step} of {total} ({label})"
-        with (
-            asker.choice.trying(f"integrate {title}", step),
-            pace.timing("teaching", batch.height, f"Taught {title}"),
-        ):
-            asker.method.integrate(batch)
-        if step in steps:
-            unanswered += asker.ask(step, steps[step], {}, pace, title)
+        with pace.timing("teaching", batch.height, f"Taught {title}"):
+            learner.integrate(batch, title, step)
+        asker.ask(step, title, pace)
         if (total - step) % (total // MOST_PROGRESS_LINES + 1) == 0:
             pace.report(f"Finished {title}")
-    return unanswered

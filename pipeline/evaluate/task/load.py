@@ -1,4 +1,4 @@
-"""A release as one row per probe."""
+"""A release under a selection: its updates in their batches, and one row per probe."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ import polars as pl
 
 from ...base.choices import require_choice
 from ...base.errors import MedkitError
+from ...base.progress import log
 from ...facts import digest
 from ...probes import LOCALITY_CLOSED, PROBE, PROBES
-from ...release.read import read_release
-from . import PROBE_CHOICES
-from .batches import with_batches
-from .selection import Selection, known_by_then, select
+from ...release.read import Release, read_release
+from . import BATCHINGS, CALENDARS, DATE_COLUMNS, PROBE_CHOICES
+from .selection import Selection, effective_date, known_by_then, select
 
 CLOSED = pl.col("probe").is_in([probe.name for probe in PROBE.values() if probe.closed])
 ABOUT_PARTNER = pl.col("probe").is_in([name for name in PROBE if PROBE[name].about_partner])
@@ -40,7 +40,7 @@ def load_task(
 ) -> Task:
     named = _probe_names([probes] if isinstance(probes, str) else probes)
     opened, selection = read_release(release), selection or Selection()
-    everything = _with_partner_probe(with_batches(opened, selection, by))
+    everything = _with_partner_probe(_with_batches(opened, selection, by))
     known = known_by_then(everything, selection)
     earlier, updates = select(known, opened, selection)
     updates = updates.sort("batch", "effective_date", "id")
@@ -88,6 +88,35 @@ def probe_rows(updates: pl.DataFrame, names: Sequence[str] = ()) -> pl.DataFrame
         if (probe.name in names if names else probe in PROBES)
     )
     return rows.drop_nulls(["input", "target"]).sort("order").drop("order")
+
+
+def _with_batches(release: Release, selection: Selection, by: str) -> pl.DataFrame:
+    """All updates, with `id`, `batch`, the 25 columns, the detail and `effective_date`."""
+    require_choice("--by", by, BATCHINGS)
+    if release.updates[wanted := DATE_COLUMNS[selection.dated_by]].is_null().all():
+        log.warning("This release has no %s, so each update counts on its `date`.", wanted)
+    rows = release.table.hstack(release.updates.drop(release.table.columns, strict=False))
+    # Labels come before any selection, so that a publication has one label in every window.
+    rows = _labelled(rows.with_columns(effective_date=effective_date(selection)), by)
+    return rows.select("id", "batch", pl.exclude("id", "batch"))
+
+
+def _labelled(rows: pl.DataFrame, by: str) -> pl.DataFrame:
+    day = pl.col("effective_date")
+    if by in CALENDARS:
+        return rows.with_columns(batch=day.str.to_date().dt.strftime(CALENDARS[by]))
+    # Results that share their evidence but came out on different days are not taught together.
+    publication = ["evidence", "moved_to"]
+    rows = rows.with_columns(moved_to=pl.when(day != pl.col("date")).then(day))
+    number = pl.int_range(pl.len()).over(day).cast(pl.String).str.zfill(4)
+    labels = (
+        rows.group_by(publication)
+        .agg(pl.col("effective_date", "pmids", "id").min())
+        .sort(day, "pmids", "id")
+        .select(*publication, batch=pl.format("pub_{}_{}", day, number))
+    )
+    rows = rows.join(labels, publication, "left", nulls_equal=True, maintain_order="left")
+    return rows.drop("moved_to")
 
 
 def _with_partner_probe(rows: pl.DataFrame) -> pl.DataFrame:

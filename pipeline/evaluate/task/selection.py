@@ -12,12 +12,16 @@ from ...base.choices import require_choice
 from ...base.errors import MedkitError
 from ...base.files import sha256
 from ...base.progress import log
-from ...facts import QUESTION
+from ...facts import PMID_LIST, QUESTION
 from ...probes import PROBE
-from ...release.read import Release, release_files
+from ...release.read import PUBLISHED, Release, read_release, release_files
+from ...review.diff import diff
 from . import CONFLICT_CHOICES, DATE_COLUMNS
-from .new_since import new_ids
 
+# So many new updates from old trials would swamp the rest.
+MANY_REVISED, SHARE_OF_NEW = 10, 0.25
+# HemOnc revises few of its old rows between releases, so a larger share points to other rules.
+SHARE_OF_OLD = 0.05
 _PARTNER_COLUMNS = pl.selectors.by_name(
     "locality_id",
     *{name for p in PROBE.values() if p.about_partner for name in (p.question, p.target)},
@@ -108,7 +112,7 @@ def select(
 
         rows = rows.filter(pl.col("id").is_in(ids_where(release, selection.where)))
     if selection.new_since is not None:
-        rows = rows.filter(pl.col("id").is_in(new_ids(selection.new_since, release)))
+        rows = rows.filter(pl.col("id").is_in(_new_ids(selection.new_since, release)))
     if selection.conflicts == "none":
         rows = rows.remove("conflicting_edit")
     if selection.conflicts == "latest":
@@ -122,6 +126,37 @@ def select(
             "--until, --where, --new-since or --conflicts."
         )
     return rows.remove(within), selected
+
+
+def _new_ids(earlier: str | Path, release: Release) -> list[str]:
+    """Of the updates that an earlier release lacks or answers otherwise."""
+    old = read_release(earlier)
+    changes = diff(old, release)
+    split = {update["id"] for update in changes["split"]}
+    changed = (update["id"] for update in changes["added"] + changes["labels_changed"])
+    ids = [update_id for update_id in changed if update_id not in split]
+    if not ids:
+        raise MedkitError(f"No update is selected: none is new since {earlier}.")
+    theirs, ours = changes["rules"]
+    theirs = "paper" if earlier == PUBLISHED else theirs
+    if theirs and theirs == ours:
+        return ids
+    cited = old.updates.select(PMID_LIST.explode()).to_series().implode()
+    shared = release.updates.filter(PMID_LIST.list.min().is_in(cited))
+    revised = shared.filter(pl.col("id").is_in(ids)).height
+    doubt = (
+        f"The rules are {ours or 'unknown'} in this release, and {theirs or 'unknown'} in "
+        f"{earlier}. Trials that both have give {revised:,} of the {len(ids):,} new updates, which "
+        "may differ by the rules alone."
+    )
+    rules_differ = bool(theirs and ours) or revised >= shared.height * SHARE_OF_OLD
+    if rules_differ and revised >= max(MANY_REVISED, len(ids) * SHARE_OF_NEW):
+        raise MedkitError(
+            f"{doubt} Build both snapshots with the same --rules, and give the two folders."
+        )
+    if rules_differ or revised:
+        log.warning("%s", doubt)
+    return ids
 
 
 def _day(option: str, value: str | datetime.date | None) -> str | None:
