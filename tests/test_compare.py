@@ -20,7 +20,12 @@ from medkit_build import (
 )
 from medkit_build.facts import LABELS
 
-RECENT = Selection(since="2022-01-01", conflicts="none")
+SMALL = {
+    "selection": Selection(since="2022-01-01", conflicts="none"),
+    "by": "quarterly",
+    "probes": ["update"],
+    "retention_every": 0,
+}
 EVERY_KIND = {
     "probes": ["closed", "locality_closed", "operational"],
     "selection": Selection(since="2016-01-01"),
@@ -34,12 +39,22 @@ REPLIES = [
 
 @pytest.fixture
 def run(sample):
-    return partial(run_experiment, sample.folder, selection=RECENT, by="quarterly")
+    return partial(run_experiment, sample.folder, **SMALL)
+
+
+@pytest.fixture(scope="module")
+def finished(sample, tmp_path_factory):
+    """Two runs that tests only read or copy."""
+    folder, run = tmp_path_factory.mktemp("runs"), partial(run_experiment, sample.folder, **SMALL)
+    return {
+        "parrot": run(Parrot, folder / "parrot", retention_every=4),
+        "habit": run("last-label", folder / "habit", probes=["closed"]),
+    }
 
 
 def test_runs_are_set_side_by_side_on_the_probes_they_share(run):
     folders = [
-        run(Parrot, "a", options={"span": 1}),
+        run(Parrot, "a", options={"span": 1}, probes=[]),
         run(Parrot, "b", probes=["update", "locality"]),
     ]
     first, second = compare_experiments(folders, names=["brief", "lasting"])["runs"]
@@ -50,7 +65,7 @@ def test_runs_are_set_side_by_side_on_the_probes_they_share(run):
 
 
 def test_a_run_is_paired_with_the_first_only_if_their_methods_alone_differ(run):
-    constant = partial(run, Constant, probes=["update"], model="m", retention_every=0)
+    constant = partial(run, Constant, model="m")
     folders = [
         constant("first"),
         constant("turns", options={"later": "inferior"}, seed=1, retention_every=5),
@@ -95,8 +110,8 @@ def test_score_and_compare_agree_on_any_replies(sample, whole_run, replies, chan
             assert theirs[name][key] == pytest.approx(figure), (name, key)
 
 
-def test_an_emptied_file_is_missing_replies_and_no_forgetting(run, cli):
-    folder = run(Parrot, "a", probes=["update"])
+def test_an_emptied_file_is_missing_replies_and_no_forgetting(finished, cli):
+    folder = shutil.copytree(finished["parrot"], Path("a"))
     *_, before, last = compare_experiments([folder])["runs"][0]["retention"]
     assert last["missing"] == 0 and last["date"][:4] == last["batch"][:4]
     for name in (f"retention/{last['batch']}.jsonl", "final.jsonl"):
@@ -110,26 +125,32 @@ def test_an_emptied_file_is_missing_replies_and_no_forgetting(run, cli):
     assert before["batch"] in printed and last["batch"] not in printed
 
 
+def test_replies_that_post_lacks_do_not_make_up_for_others_that_final_lacks(finished):
+    folder = shutil.copytree(finished["parrot"], Path("a"))
+    for name, kept in (("post.jsonl", slice(1, None)), ("final.jsonl", slice(-1))):
+        lines = sorted((folder / name).read_bytes().splitlines(keepends=True))
+        (folder / name).write_bytes(b"".join(lines[kept]))
+    assert compare_experiments([folder])["runs"][0]["closed"]["final_delta"] is None
+
+
 @pytest.mark.parametrize("name", ["pre.jsonl", "controls/pre.jsonl", "controls/post.jsonl"])
-def test_missing_replies_give_no_net_gain(run, name):
-    folder = run("last-label", "a", probes=["closed"], retention_every=0)
+def test_missing_replies_give_no_net_gain(finished, name):
+    folder = shutil.copytree(finished["habit"], Path("a"))
     lines = (folder / name).read_bytes().splitlines(keepends=True)
     (folder / name).write_bytes(b"".join(lines[:10]))
     closed = compare_experiments([folder])["runs"][0]["closed"]
     assert (closed["net"], closed["net_n"]) == (0, 10)
 
 
-def test_a_run_that_gives_one_label_to_everything_is_shown(run):
-    folders = [run("last-label", "a", probes=["closed"]), run(Parrot, "b", probes=["closed"])]
-    repeater, parrot = compare_experiments(folders)["runs"]
+def test_a_run_that_gives_one_label_to_everything_is_shown(finished, whole_run):
+    [repeater], [parrot] = (compare_experiments(f)["runs"] for f in (finished["habit"], whole_run))
     shown = [(each["side"], each["share"]) for each in repeater["one_label"]]
     assert (shown, parrot["one_label"]) == ([("pre", 1), ("final", 1)], [])
 
 
-def test_runs_that_differ_only_in_their_seed_are_summed_up(run):
-    run = partial(run, probes=["update"], retention_every=0)
+def test_runs_that_differ_only_in_their_seed_are_summed_up(run, finished):
     folders = [run(Gambler, f"seed{seed}", seed=seed) for seed in range(3)]
-    comparison = compare_experiments([*folders, run(Parrot, "parrot")])
+    comparison = compare_experiments([*folders, finished["parrot"]])
     [group] = comparison["seeds"]
     posts = [each["probes"]["update"]["post"] for each in comparison["runs"][:3]]
     assert group["seeds"] == [0, 1, 2] and len(set(posts)) > 1
@@ -138,12 +159,11 @@ def test_runs_that_differ_only_in_their_seed_are_summed_up(run):
     )
 
 
-def test_runs_that_do_not_compare_are_refused(run, sample_corrected):
-    run = partial(run, probes=["update"], retention_every=0)
-    run(Parrot, "a")
+def test_runs_that_do_not_compare_are_refused(run, finished, sample_corrected):
+    shutil.copytree(finished["parrot"], "a")
     run(Parrot, "later", selection=Selection(since="2023-01-01"))
     run(Parrot, "apart", probes=["relational"])
-    run_experiment(sample_corrected.folder, Parrot, "corrected", **run.keywords)
+    run_experiment(sample_corrected.folder, Parrot, "corrected", **SMALL)
     for other, message in {
         "later": "different selections",
         "corrected": "different releases",

@@ -122,8 +122,12 @@ def test_wrong_options_are_refused(runs, cli, sample):
 
 
 def test_runs_with_nothing_scored_still_get_a_table_and_a_page(sample, cli):
-    selection = Selection(since="2024-01-01")
-    folder = run_experiment(sample.folder, Parrot, "open", selection=selection, probes=["locality"])
+    options = {
+        "selection": Selection(since="2024-01-01"),
+        "by": "quarterly",
+        "probes": ["locality"],
+    }
+    folder = run_experiment(sample.folder, Parrot, "open", **options)
     for options in ([], ["--wide", "--format", "latex"], ["--report", "page.html"]):
         shown = cli("medkit-eval", "compare", folder, *options)
         assert shown.code == 0 and "need a judge (locality)" in shown.out
@@ -137,19 +141,11 @@ def test_a_run_with_no_controls_shows_its_delta_and_says_so(cli):
     assert "Delta by probe" in Path("page.html").read_text()
 
 
-def test_score_shows_missing_replies_and_one_label(sample, cli):
-    run_experiment(
-        sample.folder,
-        Constant,
-        "flat",
-        by="quarterly",
-        probes=["update"],
-        selection=Selection(since="2020-01-01"),
-    )
-    Path("some").write_bytes(b"".join(Path("flat/pre.jsonl").read_bytes().splitlines(True)[1:]))
-    shown = cli(
-        "medkit-eval", "score", sample.folder, "--since", "2020-01-01", "--post", "some"
-    ).out
+def test_score_shows_missing_replies_and_one_label(sample, runs, cli):
+    lines = (runs[0] / "pre.jsonl").read_text().splitlines()
+    Path("some").write_text("\n".join([line for line in lines if ':update"' in line][1:]))
+    selection = ("--since", "2022-01-01", "--conflicts", "none")
+    shown = cli("medkit-eval", "score", sample.folder, *selection, "--post", "some").out
     heading, update = (line.split() for line in shown.splitlines()[:2])
     assert (heading[-1], update[-1]) == ("missing", "1")
     assert "Nearly one label" in shown and "does not answer them: lexical_a" in shown

@@ -267,9 +267,8 @@ def test_model_written_replies_get_no_wrong_label():
 ADD_ON = ("Rd", "Dara-Rd", "PFS")
 
 
-@pytest.mark.parametrize(
-    ("asked", "reply", "label"),
-    [
+def test_a_claim_counts_only_among_known_words():
+    cases = [
         (ADD_ON, "Dara-Rd is superior to Rd.", "inferior"),
         (("CP", "CP and Zetamab", "PFS"), "Adding zetamab to CP improved PFS.", "inferior"),
         (("CP", "CP and Zetamab", "PFS"), "CP combined with zetamab is superior.", "inferior"),
@@ -302,10 +301,9 @@ ADD_ON = ("Rd", "Dara-Rd", "PFS")
             "inferior",
         ),
         (ASKED, "inferior\n\nIn patients with RAS mutations, there was no difference.", "inferior"),
-    ],
-)
-def test_a_claim_counts_only_among_known_words(asked, reply, label):
-    check({reply: label}, *asked)
+    ]
+    asked, replies, labels = zip(*cases, strict=True)
+    check(zip(replies, labels, strict=True), *zip(*asked, strict=True))
 
 
 def test_a_win_that_may_fall_short_of_significance_gets_no_label():

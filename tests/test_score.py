@@ -2,6 +2,7 @@ import json
 import math
 import statistics
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import polars as pl
@@ -21,9 +22,9 @@ from medkit_build import (
 CLOSED = ("update", "lexical_a", "lexical_b", "relational")
 
 
-@pytest.fixture
-def probes(sample):
-    [path] = export_release(sample.folder, "probes", "export")
+@pytest.fixture(scope="module")
+def probes(sample, tmp_path_factory):
+    [path] = export_release(sample.folder, "probes", tmp_path_factory.mktemp("export"))
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
@@ -43,19 +44,8 @@ def test_scores_and_intervals(sample, probes, cli):
         answer("pre", probes, lambda _: "no difference"),
         answer("post", probes, lambda p: p["target"]),
     )
-    arguments = (
-        "medkit-eval",
-        "score",
-        sample.folder,
-        "--pre",
-        pre,
-        "--post",
-        post,
-        "--by",
-        "group",
-        "--by",
-        "monthly",
-    )
+    arguments = ("medkit-eval", "score", sample.folder, "--pre", pre, "--post", post)
+    arguments += ("--by", "group", "--by", "monthly")
     scores = json.loads(cli(*arguments, "--json").out)
     marks = [probe["target"] == "no difference" for probe in probes if probe["probe"] == "update"]
     mean, half = statistics.mean(marks), 1.96 * statistics.stdev(marks) / math.sqrt(len(marks))
@@ -123,17 +113,15 @@ def test_a_missing_reply_is_wrong_and_counted(sample, probes):
         assert scores["probes"]["relational"]["post"] == 0
 
 
-@pytest.mark.parametrize("reply", ["", "\ufffd\ufffd", "I cannot help."])
-def test_open_replies_are_unscored_without_a_judge_whatever_they_say(sample, probes, reply):
-    file = answer("post", only(probes, "operational"), lambda _: reply)
+def test_open_replies_are_unscored_without_a_judge_whatever_they_say(sample, probes):
+    replies = cycle(["", "\ufffd\ufffd", "I cannot help."])
+    file = answer("post", only(probes, "operational"), lambda _: next(replies))
     assert score_responses(sample.folder, post=file)["probes"]["operational"]["post"] is None
 
 
-@pytest.mark.parametrize("reply", ["", "\ufffd\ufffd"])
-def test_an_empty_garbled_or_missing_open_reply_gets_the_lowest_grade(
-    sample, probes, server, reply
-):
-    file = answer("post", only(probes, "operational")[:10], lambda _: reply)
+def test_an_empty_garbled_or_missing_open_reply_gets_the_lowest_grade(sample, probes, server):
+    replies = cycle(["", "\ufffd\ufffd"])
+    file = answer("post", only(probes, "operational")[:10], lambda _: next(replies))
     scores = score_responses(sample.folder, post=file, judge_url=server.url, judge_model="j")
     plan = scores["probes"]["operational"]
     assert (plan["post"], plan["post_refusals"], server.requests) == (pytest.approx(0.2), 0, [])
@@ -191,32 +179,26 @@ def test_a_bad_response_file_is_named(sample, text, message):
         score_responses(sample.folder, pre="bad", post="bad")
 
 
-@pytest.mark.parametrize(
-    ("probe", "verdict", "mark"),
-    [
-        ("locality", "**Score:** 5\nIt also notes grade 3 neutropenia.", 1),
-        ("locality", "Score (1-5): 4.0", 0.8),
-        ("locality", "2/5", 0.4),
-        ("locality", "Score: 3.5", None),
-        ("update", "It hints at {target}.\nLabel: none", 0),
-        ("update", "{target}", 1),
-    ],
-)
-def test_only_the_judges_verdict_line_counts(sample, probes, server, probe, verdict, mark):
-    asked = next(p for p in probes if p["probe"] == probe)
-    server.handler = lambda _: completion(verdict.format(**asked))
-    file = answer("both", [asked], lambda _: "Hmm.")
-    scores = score_responses(
-        sample.folder,
-        pre=file,
-        post=file,
-        probes=probe,
-        selection=just(asked),
-        by="group",
-        judge_url=server.url,
-        judge_model="j",
+def test_only_the_judges_verdict_line_counts(sample, probes, server):
+    locality, update = only(probes, "locality"), only(probes, "update")
+    cases = [
+        (locality[0], "**Score:** 5\nIt also notes grade 3 neutropenia.", 1),
+        (locality[1], "Score (1-5): 4.0", 0.8),
+        (locality[2], "2/5", 0.4),
+        (locality[3], "Score: 3.5", None),
+        (update[4], f"It hints at {update[4]['target']}.\nLabel: none", 0),
+        (update[5], update[5]["target"], 1),
+    ]
+    # Each reply names its probe, so that the judge can tell the cases apart.
+    asked = [probe for probe, _, _ in cases]
+    file = answer("both", asked, lambda p: f"See {p['id']}")
+    server.handler = lambda request: completion(
+        next(verdict for probe, verdict, _ in cases if probe["id"] in request.prompt)
     )
-    assert scores["probes"][probe]["post"] == pytest.approx(mark)
+    judge = {"judge_url": server.url, "judge_model": "j"}
+    scores = score_responses(sample.folder, pre=file, post=file, by="id", **judge)["by_id"]
+    marks = [scores[probe["update_id"]][probe["probe"]]["post"] for probe in asked]
+    assert marks == pytest.approx([mark for _, _, mark in cases])
 
 
 def test_a_missing_file_is_a_message(sample):
@@ -256,7 +238,7 @@ def test_answers_to_another_builds_questions_are_refused(sample, sample_correcte
     assert score_responses(sample.folder, post="exported")["closed"]["post"] == 1
     server.handler = lambda _: completion("superior")
     ask = {"base_url": server.url, "model": "m", "out": "asked", "probes": ["update"]}
-    run_model(sample.folder, selection=Selection(since="2020-01-01"), **ask)
+    run_model(sample.folder, selection=Selection(since="2023-01-01"), **ask)
     # Version 1.0 wrote the prompt's hash, and no digest.
     pl.read_ndjson("asked").drop("digest").write_ndjson("older")
     assert score_responses(sample.folder, post="older")["files"]["post"]["unchecked"] == 0

@@ -158,8 +158,6 @@ def _scores(run: Run, sides: Sides) -> dict[str, Any]:
     pre, post, final = pl.col("pre"), pl.col("post"), pl.col("final")
     control = pl.when(~pl.col("pre_missing")).then(pl.col("control_post") - pl.col("control_pre"))
     net, lead = post - pre - control, post - pl.col("first")
-    # A reply that went missing since was not forgotten.
-    whole = pl.col("final_missing").sum() <= pl.col("post_missing").sum()
     scores = summaries(
         side_by_side(probes, {**sides, "control_pre": before, "control_post": after}),
         control=control.mean(),
@@ -169,8 +167,7 @@ def _scores(run: Run, sides: Sides) -> dict[str, Any]:
         final=final.mean(),
         final_n=final.count(),
         final_ci=interval(final, SHARE),
-        final_delta=pl.when(whole).then((final - post).mean()),
-        final_delta_ci=pl.when(whole).then(interval(final - post, DIFFERENCE)),
+        **_change_since_post("final", "final_delta"),
         versus_first=lead.mean(),
         versus_first_ci=interval(lead, DIFFERENCE),
     )
@@ -181,25 +178,29 @@ def _scores(run: Run, sides: Sides) -> dict[str, Any]:
 
 def _retention(run: Run, post: pl.DataFrame) -> list[dict[str, Any]]:
     """Each asking of the pool, beside what the same probes scored straight after their batch."""
-    now, taught = pl.col("mark"), pl.col("when_taught")
-    # A reply that went missing since was not forgotten, so such an asking shows no change.
-    whole = ~(pl.col("missing") & ~pl.col("missing_then")).any()
     askings = (
         run.marked.filter(pl.col("file").str.starts_with(RETENTION_FOLDER))
-        .join(post.select("id", when_taught="mark", missing_then="missing"), "id")
+        .select("step", "id", "cluster", pool="mark", pool_missing="missing")
+        .join(post.select("id", post="mark", post_missing="missing"), "id")
         .group_by("step")
         .agg(
             n=pl.len(),
-            accuracy=now.mean(),
-            accuracy_ci=interval(now, SHARE),
-            when_taught=taught.mean(),
-            missing=pl.col("missing").sum(),
-            change=pl.when(whole).then((now - taught).mean()),
-            change_ci=pl.when(whole).then(interval(now - taught, DIFFERENCE)),
+            accuracy=pl.col("pool").mean(),
+            accuracy_ci=interval(pl.col("pool"), SHARE),
+            when_taught=pl.col("post").mean(),
+            missing=pl.col("pool_missing").sum(),
+            **_change_since_post("pool", "change"),
         )
     )
     batches = run.probes.group_by("step").agg(pl.col("batch", "date").max())
     return batches.join(askings, "step").sort("step").to_dicts()
+
+
+def _change_since_post(side: str, name: str) -> dict[str, pl.Expr]:
+    """A reply that went missing since was not forgotten, so such an asking shows no change."""
+    change = pl.col(side) - pl.col("post")
+    if_whole = pl.when(~(pl.col(f"{side}_missing") & ~pl.col("post_missing")).any()).then
+    return {name: if_whole(change.mean()), f"{name}_ci": if_whole(interval(change, DIFFERENCE))}
 
 
 def _over_seeds(runs: Sequence[Run], compared: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -35,6 +35,7 @@ def make_judge(url: str | None, model: str | None, concurrency: int) -> Judge | 
 
 def _judge(url: str, model: str, concurrency: int, rows: pl.DataFrame) -> pl.Series:
     """For each probe with its answer_text: a grade from 1 to 5, a label, UNCLEAR, or null."""
+    # Scoring without a judge does not wait for these libraries.
     from ...prompts.templating import Templates
     from ..asking.chat import Chat
 

@@ -7,7 +7,7 @@ have few outlines, so whole columns are outlined here, and only the outlines are
 import re
 import tomllib
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import polars as pl
@@ -20,6 +20,7 @@ ARM = "(?:FIRST|SECOND) "
 OURS = "(?:ASKED|SURVIVAL) "
 
 _VOCABULARY = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
+_VOCABULARY["classes"]["OTHER"] = ",".join(_VOCABULARY["endpoints"].values())
 _ENDPOINTS = {kind: names.split(", ") for kind, names in _VOCABULARY["endpoints"].items()}
 _LOOK_ALIKES = {sign: plain for plain, signs in _VOCABULARY["signs"].items() for sign in signs}
 _TO = r" ?(?:-|to|,) ?"
@@ -42,7 +43,6 @@ _SIGNS = {
     **dict.fromkeys(["&nbsp;", *'*_`"{}[]<>≤≥#$\\~%-\t\r'], " "),
     "vs.": "vs ",
 }
-_CLASSES = _VOCABULARY["classes"] | {"OTHER": ",".join(_VOCABULARY["endpoints"].values())}
 _PUNCTUATION, _TERMS = "\n.?,;:()", ("FIRST", "SECOND", "ASKED", "SURVIVAL", "UNKNOWN")
 _BRACKET = re.compile(r" \( [^()]* \) ")
 
@@ -92,7 +92,7 @@ def outlines(rows: pl.DataFrame) -> pl.Series:
         for phrase, term in _terms(words[first], words[second], words[endpoint]):
             text = text.replace(phrase, term)
         named.append(text)
-    classes = {phrase: f"{name} ".lstrip() for phrase, name in _phrases(_CLASSES)}
+    classes = {phrase: f"{name} ".lstrip() for phrase, name in _phrases("classes")}
     classes |= {f" {word} ": f"{word} " for word in (*_PUNCTUATION, *_TERMS)}
     # Only the words with no class still have a space before them. Numbers do not matter.
     outline = (
@@ -117,7 +117,7 @@ def _words(text: pl.Series) -> pl.Series:
     text = (" " + text + " ").str.replace_many(_SIGNS, leftmost=True)
     text = text.str.replace_all(r"'?\.'? ", " . ").str.replace_all(" [ ']+|' +", " ")
     text = " " + text.str.strip_chars(" ").str.replace_all(" ", "  ", literal=True) + " "
-    spellings = {phrase: _spaced(word) for phrase, word in _phrases(_VOCABULARY["spellings"])}
+    spellings = {phrase: _spaced(word) for phrase, word in _phrases("spellings")}
     return text.str.replace_many(spellings, leftmost=True)
 
 
@@ -125,14 +125,12 @@ def _spaced(phrase: str) -> str:
     return "".join(f" {word} " for word in phrase.split())
 
 
-def _phrases(entries: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Each phrase with its entry's name."""
+@cache
+def _phrases(table: str) -> list[tuple[str, str]]:
+    """Each phrase in a table of the vocabulary, with its entry's name."""
+    entries = _VOCABULARY[table].items()
     return _longest_first(
-        {
-            _spaced(phrase): name
-            for name, phrases in entries.items()
-            for phrase in phrases.split(",")
-        }
+        {_spaced(p): name for name, phrases in entries for p in phrases.split(",")}
     )
 
 

@@ -21,6 +21,7 @@ from ..task.load import PROBE_DIGEST, Task, load_task, probe_rows
 from ..task.outputs import require_no_input
 from ..task.selection import Selection
 from . import UNCLEAR_CHOICES
+from .judge import make_judge
 from .marks import as_asked, mark, one_label
 from .summaries import Sides, figures, side_by_side, summaries
 
@@ -56,11 +57,7 @@ def score_responses(
     require_choice("--unclear", unclear, UNCLEAR_CHOICES)
     if items:
         require_no_input("--items", Path(items), release, selection.new_since, pre, post)
-    judge = None
-    if judge_url or judge_model:
-        from .judge import make_judge
-
-        judge = make_judge(judge_url, judge_model, concurrency)
+    judge = make_judge(judge_url, judge_model, concurrency)
     task = load_task(release, selection, probes, _batching(by))
     asked = as_asked(task)
     files = {side: _read_file(path, release, task, asked) for side, path in paths.items()}
