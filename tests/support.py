@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from medkit_build import build_release
-from medkit_build.facts import with_pair
+from medkit_build.facts import NAMED_ENDPOINT, with_pair
 from medkit_build.rules.outcomes import with_reading
 from medkit_build.stages.canonicalize import canonicalize
 from medkit_build.stages.extract import extract
@@ -50,6 +50,11 @@ def ratio(estimate, low, high):
 
 def figures(ours, theirs):
     return {"metric.num.this.arm": ours, "metric.num.that.arm": theirs}
+
+
+def as_studies(cases):
+    """The rows of all cases, each as a study of that name. A case starts with its rows."""
+    return [result | {"study": name} for name, (rows, *_) in cases.items() for result in rows]
 
 
 def read_rows(path):
@@ -118,6 +123,20 @@ def verdicts(build):
         .select("first", "first_answer", "second", "endpoint")
         .rows()
     )
+
+
+def claims(updates):
+    """Each update as "A > B on OS", whichever way it faces."""
+    sign = pl.col("first_answer").replace({"superior": ">", "inferior": "<", "no difference": "="})
+    parts = ("first", sign, "second", "on " + NAMED_ENDPOINT)
+    texts = with_pair(updates).select(pl.concat_str(parts, separator=" ", ignore_nulls=True))
+    return sorted(texts.to_series())
+
+
+def reasons_in(build, study):
+    results = part(build, "staging/results").filter(study=study)
+    rejects = part(build, "rejects").join(results, "source_row", "semi", maintain_order="left")
+    return rejects["reason"].to_list()
 
 
 def reasons(build):

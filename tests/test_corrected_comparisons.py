@@ -1,190 +1,212 @@
-"""Under `corrected`, an update is one randomized comparison, about the patients whom it studied."""
+"""Under `corrected`, an update is one randomized comparison, about the patients whom it studied.
+
+Each case is a study of its own, so that one build serves all of them.
+"""
 
 import random
 from pathlib import Path
 
 import polars as pl
 import pytest
-from support import figures, make_snapshot, part, ratio, reasons, row, staged_updates, verdicts
+from support import (
+    as_studies,
+    claims,
+    figures,
+    make_snapshot,
+    part,
+    ratio,
+    reasons_in,
+    row,
+    staged_updates,
+)
 
-from medkit_build import explain
+from medkit_build import build_release, explain
 from medkit_build.rules.model import load_rules
 from medkit_build.sources.hemonc import find_files, read_tables
 
 MIRROR = {"regimen": "Betanib", "comparator": "Alphamab"}
-
-
-def rule_file(text):
-    Path("mine.toml").write_text(f'extends = "corrected"\n{text}\n', encoding="utf-8")
-    return "mine.toml"
-
-
-@pytest.fixture
-def updates_of(tmp_path):
-    def run(*results, rules="corrected", stages=()):
-        snapshot = make_snapshot(tmp_path / "in", results, stages=stages)
-        return staged_updates(read_tables(find_files(snapshot)), load_rules(rules))
-
-    return run
-
-
-def names(updates):
-    return sorted(sorted(pair) for pair in updates.select("regimen", "comparator").rows())
-
-
+WIN, LOSS, TIE = (f"Alphamab {sign} Betanib on OS" for sign in "><=")
 POOLED = [
     row(comparator="Betanib|Gammacin"),
     row(regimen="Betanib", comparator="Alphamab", efficacy="Shorter OS"),
     row(regimen="Gammacin", comparator="Alphamab", efficacy="Shorter OS"),
 ]
-# For each switch, rows that it changes.
+REVERSED = row(**ratio("1.5", "1.0", "1.9"), **figures("10", "15"))
+GENERAL, SPECIFIC = (row(context=f"Non-curative {line}therapy") for line in ("", "first-line "))
+STRONG, WEAK = ratio("0.5", "0.3", "0.8"), ratio("0.7", "0.5", "0.9")
+INDUCTION = row(context="Induction therapy", **STRONG)
+LATER = {"efficacy": "Similar OS", "metric_version": "2", **ratio("0.95", "0.7", "1.2")}
+PROCEDURE = row(condition="Autologous HSCT conditioning regimen")
+TRANSPLANT_WINS = "Alphamab, then auto HSCT > Betanib on OS"
+RAS = row(biomarker="RAS-wild-type")
+
+# For each switch, rows that it changes, and what they then claim.
 SWITCHED = {
-    "trends_are_no_difference": [row(efficacy="Might have longer OS")],
-    "latest_report_stands": [
-        row(efficacy="Did not meet primary endpoint of OS"),
-        row(metric_version="2", **MIRROR),
-    ],
-    "reject_reversed_wording": [row(**ratio("1.5", "1.0", "1.9"), **figures("10", "15"))],
-    "biomarker_in_condition": [row(biomarker="BRAF-mutated")],
-    "modifiers_in_names": [row(comparator="Alphamab", r_modifier="weekly", c_modifier="q3wk")],
-    "merge_pooled_arms": POOLED,
-    "merge_spellings": [row(), row(regimen="Alphamab (Oral)")],
-    "merge_repeats": [row(), row(condition="Sarcoma")],
-    "reject_doubtful_numbers": [row(**ratio("0.8", "0.6", "1.1"))],
-    "endpoints_from_text": [row(efficacy="Better primary endpoint", endpoint="")],
-    "merge_contexts": [
-        row(context="Non-curative therapy"),
-        row(context="Non-curative first-line therapy"),
-    ],
+    "trends_are_no_difference": ([row(efficacy="Might have longer OS")], [TIE]),
+    "latest_report_stands": (
+        [row(efficacy="Did not meet primary endpoint of OS"), row(metric_version="2", **MIRROR)],
+        [LOSS],
+    ),
+    "reject_reversed_wording": ([REVERSED], []),
+    "biomarker_in_condition": ([row(biomarker="BRAF-mutated")], [WIN]),
+    "modifiers_in_names": (
+        [row(comparator="Alphamab", r_modifier="40 mg/m<sup>2</sup>", c_modifier="q3wk")],
+        ["Alphamab (40 mg/m^2) > Alphamab (q3wk) on OS"],
+    ),
+    "merge_pooled_arms": (POOLED, ["Alphamab > Betanib or Gammacin on OS"]),
+    "merge_spellings": ([row(), row(regimen="Alphamab (Oral)")], [WIN]),
+    "merge_repeats": ([row(), row(condition="Sarcoma")], [WIN]),
+    "reject_doubtful_numbers": ([row(**ratio("0.8", "0.6", "1.1"))], []),
+    "endpoints_from_text": ([row(efficacy="Better primary endpoint", endpoint="")], []),
+    "merge_contexts": ([GENERAL, SPECIFIC], [WIN]),
 }
+CASES = SWITCHED | {
+    "a trend beside a win": ([row(), row(efficacy="Might have shorter OS", **MIRROR)], []),
+    "reversed wording takes its mirror rows": (
+        [REVERSED, row(condition="Sarcoma", efficacy="Shorter OS", **MIRROR)],
+        [],
+    ),
+    "only the figures oppose the wording": ([row(**WEAK, **figures("10", "15"))], [WIN]),
+    "a biomarker on one mirror row": (
+        [GENERAL | {"biomarker": "BRAF-mutated"}, GENERAL | MIRROR | {"efficacy": "Shorter OS"}],
+        [WIN],
+    ),
+    "no biomarker against one": ([RAS, row(efficacy="Shorter OS", metric_version="1")], [WIN]),
+    "no biomarker, and later": ([RAS, row(efficacy="Shorter OS", metric_version="2")], [WIN]),
+    "a subgroup's biomarker": (
+        [row(), row(biomarker="BRAF-mutated", endpoint="PFS", endpoint_type="Secondary")],
+        [WIN],
+    ),
+    "two randomizations": ([INDUCTION, row(context="Maintenance therapy", **LATER)], [TIE, WIN]),
+    "a revision": ([INDUCTION, row(context="First-line induction therapy", **LATER)], [TIE]),
+    "a modifier that tells nothing apart": ([row(r_modifier="weekly")], [WIN]),
+    "one modifier twice": ([row(comparator="Alphamab", r_modifier="x 4", c_modifier="x 4")], []),
+    "a long list": ([row(comparator="B|C|D|E")], ["Alphamab > B or C or D or others on OS"]),
+    "backbones with and without a drug": (
+        [row(regimen=f"{base} and Zetamab", comparator="CP|GC", **WEAK) for base in ("CP", "GC")],
+        ["CP < CP and Zetamab on OS"],
+    ),
+    "a row between two members": (
+        [*POOLED, row(regimen="Betanib", comparator="Gammacin", efficacy="Similar OS")],
+        ["Alphamab > Betanib or Gammacin on OS", "Betanib = Gammacin on OS"],
+    ),
+    "two contexts with two estimates": ([GENERAL | STRONG, SPECIFIC | WEAK], [WIN, WIN]),
+    "a procedure and a disease": ([row(), PROCEDURE], [TRANSPLANT_WINS]),
+    "a procedure alone": ([PROCEDURE], [TRANSPLANT_WINS]),
+    "a respelt endpoint": ([row(endpoint="OS50%")], ["Alphamab > Betanib on median OS"]),
+    "a placeholder endpoint": (
+        [row(endpoint="primary endpoint", efficacy="Did not meet primary endpoint")],
+        ["Alphamab = Betanib"],
+    ),
+    "an undetermined endpoint": (
+        [row(efficacy="Similar", endpoint="Could not be determined")],
+        ["Alphamab = Betanib"],
+    ),
+    "a placeholder treatment": ([row(), row(comparator="See paper for details")], [WIN]),
+    "two directions": ([row(), row(endpoint="PFS", efficacy="Shorter PFS", **MIRROR)], [WIN]),
+    "a contradiction has no fallback": (
+        [
+            row(),
+            row(efficacy="Non-inferior OS", **MIRROR),
+            row(endpoint_type="Secondary", endpoint="PFS"),
+        ],
+        [],
+    ),
+}
+RESULTS = as_studies(CASES)
+STAGES = [
+    ("a biomarker on one mirror row", "Melanoma", "Metastatic OR Advanced"),
+    ("a biomarker on one mirror row", "Melanoma", "Metastatic"),
+    ("a placeholder treatment", "Melanoma", "not applicable"),
+]
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("comparisons")
+    snapshot = make_snapshot(folder / "in", RESULTS, stages=STAGES)
+    return build_release(snapshot, out=folder / "out", rules="corrected")
+
+
+@pytest.fixture(scope="module")
+def updates(build):
+    return part(build, "updates")
+
+
+def updates_of(results, own_rules=""):
+    Path("mine.toml").write_text(f'extends = "corrected"\n{own_rules}\n', encoding="utf-8")
+    snapshot = make_snapshot(Path("in"), results, stages=STAGES)
+    return staged_updates(read_tables(find_files(snapshot)), load_rules("mine.toml"))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_a_study_claims(updates, case):
+    assert claims(updates.filter(study=case)) == CASES[case][1]
+
+
+@pytest.mark.parametrize(
+    ("case", "column", "value"),
+    [
+        ("trends_are_no_difference", "no_difference_kind", "trend"),
+        ("trends_are_no_difference", "favoured_arm", "Alphamab"),
+        ("latest_report_stands", "earlier_answer", "no difference"),
+        ("merge_contexts", "context", SPECIFIC["context"]),
+        ("a biomarker on one mirror row", "disease", "Melanoma"),
+        (
+            "a biomarker on one mirror row",
+            "condition",
+            "Melanoma (BRAF-mutated, Advanced, Metastatic)",
+        ),
+        ("a subgroup's biomarker", "condition", "Melanoma"),
+        ("a procedure and a disease", "disease", "Melanoma"),
+        ("an undetermined endpoint", "polarity", None),
+        ("a placeholder treatment", "condition", "Melanoma"),
+    ],
+)
+def test_the_detail_of_an_update(updates, case, column, value):
+    assert updates.filter(study=case)[column].item() == value
+
+
+def test_a_pooled_arm_keeps_its_members_and_rows(updates):
+    members = pl.coalesce("regimen_members", "comparator_members")
+    pooled = updates.filter(study="merge_pooled_arms")
+    assert pooled.select("pooled", pl.col("source_rows").list.len(), members).rows() == [
+        (True, 3, ["Betanib", "Gammacin"])
+    ]
+
+
+def test_rejected_rows_say_why(build):
+    assert reasons_in(build, "a placeholder treatment") == ["a placeholder as a treatment"]
+    first, second, _ = reasons_in(build, "a contradiction has no fallback")
+    assert first == second == "equally ranked rows contradict each other"
+    [superseded] = reasons_in(build, "latest_report_stands")
+    assert superseded in explain(build.folder, "latest_report_stands")
 
 
 @pytest.mark.parametrize("switch", SWITCHED)
-def test_each_rule_can_be_switched_off(updates_of, switch):
-    off = rule_file(f"[switches]\n{switch} = false")
+def test_each_rule_can_be_switched_off(updates, switch):
     facts = ("regimen", "answer", "comparator", "condition", "context")
-    with_rule, without = (
-        updates_of(*SWITCHED[switch], rules=rules) for rules in ("corrected", off)
-    )
-    assert with_rule.select(facts).rows() != without.select(facts).rows()
-
-
-def test_a_trend_is_no_difference_and_keeps_the_arm_that_it_favours(updates_of):
-    updates = updates_of(*SWITCHED["trends_are_no_difference"])
-    detail = updates.select("answer", "no_difference_kind", "favoured_arm").rows()
-    assert detail == [("no difference", "trend", "Alphamab")]
-
-
-def test_a_trend_beside_a_win_is_rejected(updates_of):
-    assert updates_of(row(), row(efficacy="Might have shorter OS", **MIRROR)).is_empty()
-
-
-def test_the_latest_report_stands_in_either_direction(build_rows):
-    build = build_rows(*SWITCHED["latest_report_stands"], rules="corrected")
-    assert verdicts(build) == [("Alphamab", "inferior", "Betanib", "OS")]
-    assert part(build, "updates")["earlier_answer"].item() == "no difference"
-    assert reasons(build)[1] in explain(build.folder, "S1")
-
-
-def test_wording_against_both_ratio_and_figures_is_rejected_with_its_mirror_rows(updates_of):
-    [reversed_row] = SWITCHED["reject_reversed_wording"]
-    elsewhere = row(condition="Sarcoma", efficacy="Shorter OS", **MIRROR)
-    assert updates_of(reversed_row, elsewhere).is_empty()
-    assert updates_of(row(**ratio("0.7", "0.5", "0.9"), **figures("10", "15"))).height == 1
-
-
-def test_a_biomarker_leads_the_bracket_and_stays_out_of_the_disease(updates_of):
-    stages = [("S1", "Melanoma", "Metastatic OR Advanced"), ("S1", "Melanoma", "Metastatic")]
-    mirror = row(efficacy="Shorter OS", **MIRROR)
-    rows = (row(biomarker="BRAF-mutated"), mirror)
-    updates = updates_of(*(r | {"context": "Non-curative therapy"} for r in rows), stages=stages)
-    assert updates.select("disease", "condition").rows() == [
-        ("Melanoma", "Melanoma (BRAF-mutated, Advanced, Metastatic)")
-    ]
-
-
-@pytest.mark.parametrize("version", ["1", "2"])
-def test_a_row_without_a_biomarker_never_overrules_one_with_it(build_rows, version):
-    untagged = row(efficacy="Shorter OS", metric_version=version)
-    build = build_rows(row(biomarker="RAS-wild-type"), untagged, rules="corrected")
-    assert verdicts(build) == [("Alphamab", "superior", "Betanib", "OS")]
-
-
-def test_two_randomizations_stay_apart_whatever_their_versions(updates_of):
-    induction = row(context="Induction therapy", **ratio("0.5", "0.3", "0.8"))
-    later = {"efficacy": "Similar OS", "metric_version": "2", **ratio("0.95", "0.7", "1.2")}
-    assert updates_of(induction, row(context="Maintenance therapy", **later)).height == 2
-    revised = updates_of(induction, row(context="First-line induction therapy", **later))
-    assert revised["answer"].to_list() == ["no difference"]
-
-
-def test_a_subgroups_biomarker_does_not_narrow_an_all_comer_result(updates_of):
-    subgroup = row(biomarker="BRAF-mutated", endpoint="PFS", endpoint_type="Secondary")
-    assert "Melanoma" in updates_of(row(), subgroup)["condition"]
-
-
-def test_a_modifier_is_in_the_name_only_where_it_tells_arms_apart(updates_of):
-    doses = row(comparator="Alphamab", r_modifier="40 mg/m<sup>2</sup>", c_modifier="q3wk")
-    assert names(updates_of(doses)) == [["Alphamab (40 mg/m^2)", "Alphamab (q3wk)"]]
-    assert names(updates_of(row(r_modifier="weekly"))) == [["Alphamab", "Betanib"]]
-    assert updates_of(row(comparator="Alphamab", r_modifier="x 4", c_modifier="x 4")).is_empty()
-
-
-def test_a_pooled_arm_is_one_arm(updates_of):
-    updates = updates_of(*POOLED)
-    assert names(updates) == [["Alphamab", "Betanib or Gammacin"]]
-    members = pl.coalesce("regimen_members", "comparator_members")
-    assert updates.select("pooled", "source_rows", members).rows() == [
-        (True, [1, 2, 3], ["Betanib", "Gammacin"])
-    ]
-    assert names(updates_of(row(comparator="B|C|D|E"))) == [["Alphamab", "B or C or D or others"]]
-
-
-def test_the_same_backbones_with_and_without_a_drug_are_named_by_one_pair(updates_of):
-    results = [
-        row(regimen=f"{base} and Zetamab", comparator="CP|GC", **ratio("0.7", "0.5", "0.9"))
-        for base in ("CP", "GC")
-    ]
-    assert names(updates_of(*results)) == [["CP", "CP and Zetamab"]]
-
-
-def test_a_row_between_two_members_stays_a_comparison(updates_of):
-    between = row(regimen="Betanib", comparator="Gammacin", efficacy="Similar OS")
-    assert ["Betanib", "Gammacin"] in names(updates_of(*POOLED, between))
+    without = updates_of(SWITCHED[switch][0], f"[switches]\n{switch} = false")
+    assert without.select(facts).rows() != updates.filter(study=switch).select(facts).rows()
 
 
 @pytest.mark.parametrize(
     ("split", "expected"), [("true", ["Betanib", "Gammacin"]), ("false", ["Betanib or Gammacin"])]
 )
-def test_split_pooled_arms_changes_a_build_only_if_it_is_true(updates_of, split, expected):
-    rules = rule_file(f"[switches]\nsplit_pooled_arms = {split}")
-    assert names(updates_of(POOLED[0], rules=rules)) == [["Alphamab", name] for name in expected]
+def test_split_pooled_arms_changes_a_build_only_if_it_is_true(split, expected):
+    updates = updates_of(POOLED[:1], f"[switches]\nsplit_pooled_arms = {split}")
+    assert claims(updates) == [f"Alphamab > {name} on OS" for name in expected]
 
 
-def test_one_result_under_two_contexts_is_one_update_unless_its_estimates_differ(updates_of):
-    general, specific = SWITCHED["merge_contexts"]
-    assert updates_of(general, specific)["context"].to_list() == [specific["context"]]
-    apart = general | ratio("0.5", "0.3", "0.8"), specific | ratio("0.7", "0.5", "0.9")
-    assert updates_of(*apart).height == 2
+def test_a_rules_word_may_start_or_end_with_any_character():
+    words = ["Zorb+", "β2M level"]
+    results = [row(study=word, efficacy=f"Lower {word}", endpoint=word) for word in words]
+    updates = updates_of(results, f'[[kinds]]\nname = "ours"\nvalue = "bad"\nwords = {words}')
+    assert claims(updates) == [f"Alphamab > Betanib on {word}" for word in words]
 
 
-def test_a_result_under_a_procedure_counts_only_where_no_disease_has_it(updates_of):
-    procedure = row(condition="Autologous HSCT conditioning regimen")
-    assert updates_of(row(), procedure)["disease"].to_list() == ["Melanoma"]
-    assert updates_of(procedure).height == 1
-
-
-def test_placeholder_endpoints_are_not_asked_about(updates_of):
-    assert updates_of(row(endpoint="OS50%"))["endpoint"].item() == "median OS"
-    unnamed = row(endpoint="primary endpoint", efficacy="Did not meet primary endpoint")
-    assert updates_of(unnamed)["endpoint"].item() in (None, "Could not be determined")
-
-
-@pytest.mark.parametrize("word", ["β2M level", "Zorb+"])
-def test_a_rules_word_may_start_or_end_with_any_character(build_rows, word):
-    rules = rule_file(f'[[kinds]]\nname = "ours"\nvalue = "bad"\nwords = ["{word}"]')
-    build = build_rows(row(efficacy=f"Lower {word}", endpoint=word), rules=rules)
-    assert verdicts(build) == [("Alphamab", "superior", "Betanib", word)]
+def test_a_table_whose_rows_are_all_rejected_leaves_no_update():
+    assert updates_of([REVERSED]).is_empty()
 
 
 def test_a_study_has_one_fold_whatever_the_seed_and_the_rules(sample, sample_corrected):
@@ -196,13 +218,7 @@ def test_a_study_has_one_fold_whatever_the_seed_and_the_rules(sample, sample_cor
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_order_of_the_rows_changes_no_update(updates_of, seed):
-    results = [
-        result | {"study": switch, "condition": f"{switch} disease"}
-        for switch, rows in SWITCHED.items()
-        for result in rows
-    ]
-    shuffled = random.Random(seed).sample(results, len(results))
-    assert (
-        updates_of(*shuffled).drop("source_rows").equals(updates_of(*results).drop("source_rows"))
-    )
+def test_the_order_of_the_rows_changes_no_update(build, seed):
+    shuffled = updates_of(random.Random(seed).sample(RESULTS, len(RESULTS)))
+    in_order = part(build, "staging/canonicalize")
+    assert shuffled.drop("source_rows").equals(in_order.drop("source_rows"))

@@ -9,8 +9,6 @@ from medkit_build.rules.model import load_rules
 from medkit_build.rules.outcomes import with_reading
 
 RULES = load_rules("corrected").rules
-MIRROR = {"regimen": "Betanib", "comparator": "Alphamab"}
-BYSTANDER = row(study="Z", regimen="Y1", comparator="Y2")
 # Model-labelled.
 WINS = [
     "Superior OS",
@@ -111,13 +109,6 @@ def test_the_endpoint_column_helps_a_bare_claim():
     assert readings("Shorter response", endpoint="time to response") == ["superior"]
 
 
-def test_an_undetermined_endpoint_has_no_polarity(build_rows):
-    build = build_rows(
-        row(efficacy="Similar", endpoint="Could not be determined"), rules="corrected"
-    )
-    assert part(build, "updates")["polarity"].item() is None
-
-
 def test_a_spelt_out_endpoint_does_not_reverse_its_abbreviation():
     texts = ("Longer TTP", "Longer PFS", "Higher ORR")
     assert readings(*texts, endpoint="time to progression") == ["superior"] * 3
@@ -152,40 +143,13 @@ def test_the_kind_of_no_difference_is_kept(build_rows, rules):
     assert updates["no_difference_kind"].to_list() == updates["study"].to_list()
 
 
-def test_both_directions_give_one_update(build_rows):
-    results = row(), row(endpoint="PFS", efficacy="Shorter PFS", **MIRROR)
-    assert len(verdicts(build_rows(*results))) == 2
-    assert verdicts(build_rows(*results, rules="corrected")) == [
-        ("Alphamab", "superior", "Betanib", "OS")
-    ]
-
-
-def test_contradictions_are_rejected_with_no_fallback(build_rows):
-    results = (
-        row(),
-        row(efficacy="Non-inferior OS", **MIRROR),
-        row(endpoint_type="Secondary", endpoint="PFS"),
-    )
-    rejected = reasons(build_rows(*results, BYSTANDER, rules="corrected"))
-    assert rejected[1] == rejected[2] == "equally ranked rows contradict each other"
-    assert 3 in rejected
-
-
 def test_duplicates_are_kept_once_only_if_they_agree(build_rows):
-    references = [(study, "Melanoma", 1, "2001-01-01") for study in ("S1", "S2", "Z")]
-    agreeing = build_rows(row(), row(study="S2"), references=references, rules="corrected")
-    assert part(agreeing, "updates").select("study", "source_rows").rows() == [("S1", [1, 2])]
-    results = row(), row(study="S2", efficacy="Shorter OS"), BYSTANDER
-    assert set(reasons(build_rows(*results, references=references, rules="corrected"))) == {1, 2}
-
-
-def test_placeholders_are_left_out(build_rows):
-    stages = [("S1", "Melanoma", "not applicable")]
-    build = build_rows(
-        row(), row(comparator="See paper for details"), stages=stages, rules="corrected"
-    )
-    assert part(build, "medkit")["condition"].to_list() == ["Melanoma"]
-    assert reasons(build) == {2: "a placeholder as a treatment"}
+    papers = {"S1": 1, "S2": 1, "T1": 2, "T2": 2}
+    references = [(study, "Melanoma", pmid, "2001-01-01") for study, pmid in papers.items()]
+    results = row(), row(study="S2"), row(study="T1"), row(study="T2", efficacy="Shorter OS")
+    build = build_rows(*results, references=references, rules="corrected")
+    assert part(build, "updates").select("study", "source_rows").rows() == [("S1", [1, 2])]
+    assert set(reasons(build)) == {3, 4}
 
 
 OWN_RULES = """

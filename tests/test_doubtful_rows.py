@@ -1,7 +1,7 @@
 """Under `corrected`, a label needs an endpoint, and numbers that bear it out."""
 
 import pytest
-from support import figures, make_snapshot, part, ratio, row
+from support import as_studies, figures, make_snapshot, part, ratio, row
 
 from medkit_build import build_release
 
@@ -58,12 +58,11 @@ REFERENCES = [*CASES.keys() - {"PRIMA-1", "TWIN-1"}, "PRIMA--1", "TWIN--1", "TWI
 @pytest.fixture(scope="module")
 def updates(tmp_path_factory):
     folder = tmp_path_factory.mktemp("doubtful")
-    results = [result | {"study": case} for case, (rows, _) in CASES.items() for result in rows]
     references = [
         (study, "Melanoma", n, "2001-01-01") for n, study in enumerate(sorted(REFERENCES), 1)
     ]
     stages = [("PRIMA--1", "Melanoma", "Early OR Metastatic")]
-    snapshot = make_snapshot(folder / "in", results, references, stages)
+    snapshot = make_snapshot(folder / "in", as_studies(CASES), references, stages)
     return part(build_release(snapshot, out=folder / "out", rules="corrected"), "updates")
 
 

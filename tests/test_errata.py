@@ -5,73 +5,165 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import part, reasons, row, verdicts
+from support import as_studies, claims, make_snapshot, part, reasons_in, row
 
-from medkit_build import MedkitError
+from medkit_build import MedkitError, build_release
 from medkit_build.rules.model import load_rules
 
 PAIR = {"regimen": "Betanib", "comparator": "Alphamab"}
-BYSTANDER = row(study="Z", regimen="Y1", comparator="Y2")
-UNTOUCHED = ("Y1", "superior", "Y2", "OS")
+SPECIFIC = "Adjuvant therapy after surgery"
 # One comparison, with a mirror row, a second context and a lesser endpoint.
 FILED_OFTEN = (
     row(),
     row(**PAIR, efficacy="Shorter OS"),
-    row(context="Adjuvant therapy after surgery"),
+    row(context=SPECIFIC),
     row(endpoint="PFS", efficacy="Longer PFS"),
-    BYSTANDER,
 )
+AS_SHOWN = PAIR | {"context": SPECIFIC}
+WITH_SUBGROUP = row(), row(biomarker="BRAF-mutated", endpoint="PFS", efficacy="Longer PFS")
+TWO_CASES = [row(regimen=name, comparator="Z") for name in ("Rd", "RD")]
+OTHER_DROPPED = "other result dropped"
+
+# Each case is a study of its own, so that one build serves all of them.
+# It has its rows, its erratum, and each update that is left with its `erratum_effect`.
+CASES = {
+    "an erratum for another arm": (
+        FILED_OFTEN,
+        {"regimen": "Absent", "comparator": "Alphamab", "scope": "comparison", "drop": True},
+        {"Alphamab > Betanib on OS": None},
+    ),
+    "a comparison's names reach all its rows": (
+        FILED_OFTEN,
+        {**AS_SHOWN, "scope": "comparison", "drop": True},
+        {},
+    ),
+    "a dropped endpoint leaves the next": (
+        FILED_OFTEN,
+        {**AS_SHOWN, "scope": "endpoint", "endpoint": "OS", "drop": True},
+        {"Alphamab > Betanib on PFS": OTHER_DROPPED},
+    ),
+    "an endpoint is turned": (
+        FILED_OFTEN,
+        {**AS_SHOWN, "scope": "endpoint", "endpoint": "OS", "answer": "superior"},
+        {"Alphamab < Betanib on OS": "label"},
+    ),
+    "an endpoint is tied": (
+        FILED_OFTEN,
+        {**PAIR, "scope": "endpoint", "endpoint": "OS", "answer": "no difference"},
+        {"Alphamab = Betanib on OS": "label"},
+    ),
+    "no scope takes only the rows named": (
+        FILED_OFTEN,
+        {"context": SPECIFIC, "drop": True, "basis": "recall"},
+        {"Alphamab > Betanib on OS": OTHER_DROPPED},
+    ),
+    "no scope takes a row and its mirror": (
+        FILED_OFTEN,
+        {**PAIR, "endpoint": "OS", "drop": True},
+        {"Alphamab > Betanib on PFS": OTHER_DROPPED},
+    ),
+    "an endpoint without a name": (
+        (
+            row(endpoint="", efficacy="Did not meet primary endpoint"),
+            row(endpoint_type="Secondary"),
+        ),
+        {**PAIR, "scope": "endpoint", "drop": True},
+        {"Alphamab > Betanib on OS": OTHER_DROPPED},
+    ),
+    "only all comers": (
+        WITH_SUBGROUP,
+        {**PAIR, "scope": "comparison", "biomarker": "none", "drop": True},
+        {"Alphamab > Betanib on PFS": OTHER_DROPPED},
+    ),
+    "only a biomarker": (
+        WITH_SUBGROUP,
+        {**PAIR, "scope": "comparison", "biomarker": "braf-mutated", "drop": True},
+        {"Alphamab > Betanib on OS": OTHER_DROPPED},
+    ),
+    "members that face either way": (
+        (
+            row(comparator="Gammacin", c_modifier="x 6"),
+            row(regimen="Gammacin", r_modifier="x 8", comparator="Alphamab", efficacy="Shorter OS"),
+            row(),
+            row(regimen="Betanib", comparator="Gammacin", c_modifier="x 6", efficacy="Similar OS"),
+        ),
+        {"members": ["betanib", "Gammacin (x 6)", "Gammacin (x 8)", "Misspelt"]},
+        {"Alphamab > Betanib or Gammacin (x 6) or Gammacin (x 8) on OS": "pooled"},
+    ),
+    "letter case in a drop": (TWO_CASES, {"regimen": "Rd", "drop": True}, {"RD > Z on OS": None}),
+    "letter case in a label": (
+        TWO_CASES,
+        {"regimen": "Rd", "answer": "no difference"},
+        {"RD > Z on OS": None, "Rd = Z on OS": "label"},
+    ),
+    "letter case in a comparison": (
+        TWO_CASES,
+        {"regimen": "Z", "comparator": "RD", "scope": "comparison", "drop": True},
+        {"Rd > Z on OS": None},
+    ),
+    "letter case in members": (
+        TWO_CASES,
+        {"members": ["Rd", "X"]},
+        {"RD > Z on OS": None, "Rd > Z on OS": "pooled"},
+    ),
+    "a third letter case": (
+        TWO_CASES,
+        {"regimen": "rd", "drop": True},
+        {"RD > Z on OS": None, "Rd > Z on OS": None},
+    ),
+    "TwIN": ([row()], {"drop": True}, {}),
+    "TWIN": ([row()], None, {"Alphamab > Betanib on OS": None}),
+}
 
 
-def rule_file(**erratum):
-    entries = {"study": "S1", "reason": "checked"} | erratum
-    lines = (f"{key} = {json.dumps(value)}" for key, value in entries.items())
-    Path("mine.toml").write_text("\n".join(['extends = "corrected"', "[[errata]]", *lines]))
-    return "mine.toml"
+def rule_file(path, *errata):
+    lines = ['extends = "corrected"']
+    for erratum in errata:
+        entries = {"study": "S1", "reason": "checked"} | erratum
+        lines += ["[[errata]]", *(f"{key} = {json.dumps(value)}" for key, value in entries.items())]
+    path.write_text("\n".join(lines))
+    return path
 
 
-@pytest.mark.parametrize(
-    ("erratum", "left"),
-    [
-        ({"scope": "comparison", "drop": True}, []),
-        ({"scope": "endpoint", "endpoint": "OS", "drop": True}, [("superior", "PFS")]),
-        ({"scope": "endpoint", "endpoint": "OS", "answer": "superior"}, [("inferior", "OS")]),
-    ],
-)
-def test_an_updates_names_reach_every_row_behind_it(build_rows, caplog, erratum, left):
-    (shown,) = part(build_rows(*FILED_OFTEN, rules="corrected"), "updates").filter(study="S1")[
-        "context"
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("errata")
+    errata = [erratum | {"study": case} for case, (_, erratum, _) in CASES.items() if erratum]
+    errata.append({"study": "No such study", **PAIR, "scope": "comparison", "drop": True})
+    rules = rule_file(folder / "mine.toml", *errata)
+    snapshot = make_snapshot(folder / "in", as_studies(CASES))
+    return build_release(snapshot, out=folder / "out", rules=rules)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_an_erratum_leaves(build, case):
+    left = part(build, "updates").filter(study=case).iter_slices(1)
+    found = [(*claims(update), update["erratum_effect"].item()) for update in left]
+    assert sorted(found) == sorted(CASES[case][2].items())
+
+
+def test_an_update_shows_the_names_that_its_erratum_takes(build):
+    updates = part(build, "updates")
+    assert updates.filter(study="an erratum for another arm")["context"].item() == SPECIFIC
+    subgroups = updates.filter(pl.col("study").str.starts_with("only")).sort("study")
+    assert subgroups["biomarker"].to_list() == [None, "BRAF-mutated"]
+
+
+def test_a_dropped_row_has_its_reason(build):
+    recalled = "erratum: checked (from recall, not checked against the paper)"
+    assert reasons_in(build, "no scope takes only the rows named")[0] == recalled
+    assert reasons_in(build, "members that face either way") == ["compares a treatment with itself"]
+
+
+def test_only_what_fits_nothing_is_named(build):
+    notes = [note for note in build.manifest["notes"] if note.startswith("The erratum for")]
+    assert sorted(note.split(",")[0].removeprefix("The erratum for ") for note in notes) == [
+        "No such study (checked) matches no row",
+        "a third letter case (checked) matches no row",
+        "an erratum for another arm (checked) matches no row",
+        'letter case in members names the member "X"',
+        'members that face either way names the member "Misspelt"',
     ]
-    build = build_rows(*FILED_OFTEN, rules=rule_file(**PAIR, context=shown, **erratum))
-    expected = [("Alphamab", answer, "Betanib", endpoint) for answer, endpoint in left]
-    assert verdicts(build) == [*expected, UNTOUCHED]
-    assert "matches no row" not in caplog.text
-
-
-def test_without_a_scope_it_takes_only_the_rows_that_it_names(build_rows):
-    rules = rule_file(context="Adjuvant therapy after surgery", drop=True, basis="recall")
-    build = build_rows(*FILED_OFTEN, rules=rules)
-    assert verdicts(build) == [("Alphamab", "superior", "Betanib", "OS"), UNTOUCHED]
-    assert reasons(build)[3] == "erratum: checked (from recall, not checked against the paper)"
-
-
-def test_the_scope_of_an_endpoint_without_a_name_is_that_endpoint(build_rows):
-    unnamed = row(endpoint="", efficacy="Did not meet primary endpoint")
-    lesser = row(endpoint_type="Secondary")
-    build = build_rows(unnamed, lesser, rules=rule_file(**PAIR, scope="endpoint", drop=True))
-    assert verdicts(build) == [("Alphamab", "superior", "Betanib", "OS")]
-
-
-@pytest.mark.parametrize(("biomarker", "left"), [("none", "BRAF-mutated"), ("braf-mutated", None)])
-def test_a_biomarker_narrows_it(build_rows, biomarker, left):
-    rows = row(), row(biomarker="BRAF-mutated", endpoint="PFS", efficacy="Longer PFS")
-    rules = rule_file(**PAIR, scope="comparison", biomarker=biomarker, drop=True)
-    assert part(build_rows(*rows, rules=rules), "updates")["biomarker"].to_list() == [left]
-
-
-def test_one_that_fits_no_update_is_named(build_rows, caplog):
-    build_rows(BYSTANDER, rules=rule_file(**PAIR, scope="comparison", drop=True))
-    assert "S1 (checked) matches no row" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -87,58 +179,7 @@ def test_one_that_fits_no_update_is_named(build_rows, caplog):
 )
 def test_one_that_cannot_be_meant_is_refused(erratum, named):
     with pytest.raises(MedkitError, match=named):
-        load_rules(rule_file(**erratum))
-
-
-def test_the_update_says_what_an_erratum_did(build_rows):
-    def effects(**erratum):
-        build = build_rows(*FILED_OFTEN, rules=rule_file(**PAIR, endpoint="OS", **erratum))
-        return part(build, "updates").sort("study")["erratum_effect"].to_list()
-
-    assert effects(drop=True) == ["other result dropped", None]
-    assert effects(scope="endpoint", drop=True) == ["other result dropped", None]
-    assert effects(scope="endpoint", answer="no difference") == ["label", None]
-
-
-def test_members_become_one_arm_whichever_way_their_rows_face(build_rows, caplog):
-    rows = (
-        row(comparator="Gammacin", c_modifier="x 6"),
-        row(regimen="Gammacin", r_modifier="x 8", comparator="Alphamab", efficacy="Shorter OS"),
-        row(),
-        row(regimen="Betanib", comparator="Gammacin", c_modifier="x 6", efficacy="Similar OS"),
-        BYSTANDER,
-    )
-    rules = rule_file(members=["betanib", "Gammacin (x 6)", "Gammacin (x 8)", "Misspelt"])
-    build = build_rows(*rows, rules=rules)
-    pooled = "Betanib or Gammacin (x 6) or Gammacin (x 8)"
-    assert verdicts(build) == [("Alphamab", "superior", pooled, "OS"), UNTOUCHED]
-    assert part(build, "updates").sort("study")["erratum_effect"].to_list() == ["pooled", None]
-    assert reasons(build) == {4: "compares a treatment with itself"}
-    assert caplog.text.count("names the member") == 1
-    assert '"Misspelt"' in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("erratum", "left"),
-    [
-        ({"regimen": "Rd", "drop": True}, ["RD > Z"]),
-        ({"regimen": "Rd", "answer": "no difference"}, ["RD > Z", "Rd = Z"]),
-        ({"regimen": "Z", "comparator": "RD", "scope": "comparison", "drop": True}, ["Rd > Z"]),
-        ({"members": ["Rd", "X"]}, ["RD > Z", "Rd > Z"]),
-        ({"regimen": "rd", "drop": True}, ["RD > Z", "Rd > Z"]),
-    ],
-)
-def test_letter_case_counts_where_it_tells_two_arms_apart(build_rows, erratum, left):
-    rows = (row(regimen=name, comparator="Z") for name in ("Rd", "RD"))
-    signs = {"superior": ">", "no difference": "="}
-    found = verdicts(build_rows(*rows, rules=rule_file(**erratum)))
-    assert sorted(f"{one} {signs[answer]} {other}" for one, answer, other, _ in found) == left
-
-
-def test_letter_case_counts_where_it_tells_two_studies_apart(build_rows):
-    rows = (row(study=name, regimen=name) for name in ("PROTECT", "ProtecT"))
-    build = build_rows(*rows, rules=rule_file(study="ProtecT", drop=True))
-    assert part(build, "updates")["study"].to_list() == ["PROTECT"]
+        load_rules(rule_file(Path("mine.toml"), erratum))
 
 
 def test_recall_alone_sets_only_two_labels():

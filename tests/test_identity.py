@@ -6,7 +6,7 @@ Each case is a study of its own, so that one build serves all of them.
 import random
 
 import pytest
-from support import figures, make_snapshot, part, ratio, row
+from support import as_studies, figures, make_snapshot, part, ratio, row
 
 from medkit_build import build_release
 from medkit_build.facts import with_pair
@@ -149,11 +149,7 @@ FILINGS = {
     ),
     "a subgroup": ([row(**HR), row(**VAGUE, **OTHER_HR, endpoint="CNS-PFS")], ["Melanoma"]),
 }
-RESULTS = [
-    result | {"study": case}
-    for case, (results, _) in (ARMS | FILINGS).items()
-    for result in results
-]
+RESULTS = as_studies(ARMS | FILINGS)
 
 
 def updates_of(folder, results):

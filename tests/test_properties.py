@@ -3,13 +3,10 @@ import random
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support import (
     SAMPLE,
     contents,
@@ -63,10 +60,18 @@ def table_bytes(build):
     return [(build.folder / name).read_bytes() for name in ("medkit.csv", "medkit.parquet")]
 
 
+def three_tables():
+    """Three random tables as one. They share no study and no condition, so each stands alone."""
+    return [
+        result | {name: f"{result[name]} {seed}" for name in ("study", "condition")}
+        for seed in range(3)
+        for result in random_results(seed)
+    ]
+
+
 @RULE_SETS
-@pytest.mark.parametrize("seed", range(3))
-def test_random_snapshots(build_rows, rules, seed):
-    results = random_results(seed)
+def test_random_snapshots(build_rows, rules):
+    results = three_tables()
     build = build_rows(*results, rules=rules)
     updates = part(build, "updates")
 
@@ -82,15 +87,14 @@ def test_random_snapshots(build_rows, rules, seed):
     assert disputed.any()
     assert updates["conflicting_edit"].to_list() == disputed.to_list()
 
-    shuffled = random.Random(seed).sample(results, len(results))
+    shuffled = random.Random(0).sample(results, len(results))
     assert table_bytes(build_rows(*shuffled, rules=rules)) == table_bytes(build)
 
-    reseeded = part(build_rows(*results, rules=rules, seed=seed), "medkit")
+    reseeded = part(build_rows(*results, rules=rules, seed=0), "medkit")
     assert facts(reseeded) == facts(part(build, "medkit"))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_mirror_rows_change_nothing(tmp_path, seed):
+def test_mirror_rows_change_nothing(tmp_path):
     def updates(rules, *results):
         """All that the later stages make the 25 columns of."""
         tables = read_tables(find_files(make_snapshot(tmp_path, results)))
@@ -101,7 +105,7 @@ def test_mirror_rows_change_nothing(tmp_path, seed):
             .rows()
         )
 
-    results = random_results(seed)
+    results = three_tables()
     plain = updates("corrected", *results)
     assert updates("corrected", *map(mirrored, results)) == plain
     assert updates("corrected", *results, *map(mirrored, results)) == plain
@@ -135,26 +139,20 @@ def test_same_bytes_whatever_the_threads_and_hash_seed(sample_corrected, tmp_pat
     assert contents(tmp_path / "again") == contents(sample_corrected.folder)
 
 
-NASTY = st.text(alphabet="ab ,;\"'\n\t{}%<>=\\é≥😀", max_size=12).map(lambda text: f"x{text}x")
+def test_writing_and_reading_a_release_loses_nothing(build_rows):
+    rng = random.Random(0)
 
-
-@settings(max_examples=6)
-@given(st.lists(NASTY, min_size=5, max_size=5, unique=True))
-def test_writing_and_reading_a_release_loses_nothing(texts):
-    regimen, comparator, condition, context, endpoint = texts
-    result = row(
-        regimen=regimen,
-        comparator=comparator,
-        condition=condition,
-        context=context,
-        endpoint=endpoint,
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        snapshot = make_snapshot(Path(scratch, "in"), [result, row(study="S2", endpoint="")])
-        build = build_release(snapshot, out=Path(scratch, "out"), rules="paper")
-        table = part(build, "medkit")
-        assert all(
-            text in table.filter(context=context)["closed question 1"].item() for text in texts
+    def nasty():
+        return "x{}x".format(
+            "".join(rng.choices("ab ,;\"'\n\t{}%<>=\\é≥😀", k=rng.randrange(4, 13)))
         )
-        for name in ("", "medkit.csv", "medkit.parquet"):
-            assert read_release(build.folder / name).table.equals(table)
+
+    names = ("regimen", "comparator", "condition", "context", "endpoint")
+    cells = [{name: nasty() for name in names} for _ in range(40)]
+    build = build_rows(*(row(**texts) for texts in cells), row(study="S2", endpoint=""))
+    table = part(build, "medkit")
+    for texts in cells:
+        question = table.filter(context=texts["context"])["closed question 1"].item()
+        assert all(text in question for text in texts.values())
+    for name in ("", "medkit.csv", "medkit.parquet"):
+        assert read_release(build.folder / name).table.equals(table)

@@ -4,7 +4,7 @@ import json
 
 import polars as pl
 import pytest
-from support import part, row
+from support import as_studies, part, row
 
 from medkit_build import build_release, explain, read_release
 from medkit_build.facts import VERDICTS, inverse
@@ -12,31 +12,32 @@ from medkit_build.facts import VERDICTS, inverse
 COLUMNS = ("verdict", "corrected_id", "corrected_answer")
 
 
-def judged(build):
-    """Verdict and corrected answer, as if Alphamab were every row's regimen."""
+# Each case's rows, and its verdicts and corrected answers as if Alphamab were every row's regimen.
+CASES = {
+    "a win": ([row()], [("sound", "superior")]),
+    "a trend": ([row(efficacy="Might have longer OS")], [("relabelled", "no difference")]),
+    "a harm": (
+        [row(efficacy="Lower relapse rate", endpoint="relapse rate")],
+        [("relabelled", "superior")],
+    ),
+    "a placeholder": ([row(comparator="See paper for details")], [("dropped", None)]),
+    "a pooled arm": (
+        [row(comparator=name) for name in ("Betanib|Gammanib", "Betanib", "Gammanib")],
+        [("repeat", "superior"), ("repeat", "superior"), ("sound", "superior")],
+    ),
+}
+
+
+def test_each_verdict(build_rows):
+    updates = part(build_rows(*as_studies(CASES)), "updates")
     answer = pl.col("corrected_answer")
     faced = pl.when(pl.col("regimen") == "Alphamab").then(answer).otherwise(inverse(answer))
-    return sorted(part(build, "updates").select("verdict", faced).rows())
+    for case, (_, expected) in CASES.items():
+        assert sorted(updates.filter(study=case).select("verdict", faced).rows()) == expected, case
 
 
-@pytest.mark.parametrize(
-    ("rows", "expected"),
-    [
-        ([row()], [("sound", "superior")]),
-        ([row(efficacy="Might have longer OS")], [("relabelled", "no difference")]),
-        (
-            [row(efficacy="Lower relapse rate", endpoint="relapse rate")],
-            [("relabelled", "superior")],
-        ),
-        ([row(comparator="See paper for details")], [("dropped", None)]),
-        (
-            [row(comparator=name) for name in ("Betanib|Gammanib", "Betanib", "Gammanib")],
-            [("repeat", "superior"), ("repeat", "superior"), ("sound", "superior")],
-        ),
-    ],
-)
-def test_each_verdict(build_rows, rows, expected):
-    assert judged(build_rows(*rows)) == expected
+def test_a_table_that_corrected_rejects_whole_has_its_verdicts(build_rows):
+    assert part(build_rows(*CASES["a placeholder"][0]), "updates")["verdict"].item() == "dropped"
 
 
 @pytest.fixture(params=["sample", "whole"])
