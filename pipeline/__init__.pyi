@@ -15,7 +15,7 @@ from .review.audit import audit_release as audit_release
 from .review.diff import diff_releases as diff_releases
 from .review.explain import explain as explain
 from .review.sql import query_release as query_release
-from .sources.catalogue import list_snapshots as list_snapshots
+from .sources.snapshot import list_snapshots as list_snapshots
 from .verify import verify_snapshot as verify_snapshot
 
 __version__: str

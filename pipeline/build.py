@@ -12,7 +12,7 @@ from .base.manifest import Manifest
 from .bundle.contents import Contents
 from .bundle.writer import write_bundle
 from .prompts.templating import Templates
-from .recipe import Recipe, default_rules, require_one_reading, take_from_releases
+from .recipe import Recipe, default_rules, take_from_releases
 from .release.folder import replacing_build, require_replaceable
 from .release.match import align
 from .release.table import with_detail
@@ -136,7 +136,6 @@ def build_release(
     chosen, target, taken_from = take_from_releases(match, wording, loaded, offline)
     folder = Path(out or "output")
     try:
-        require_one_reading(snapshot)
         opened = open_snapshot(snapshot, offline)
         recipe = Recipe(
             snapshot=opened,

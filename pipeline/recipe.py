@@ -15,14 +15,14 @@ from .base.progress import log
 from .prompts.templating import PROBE_PARTS, Templates
 from .prompts.wording import Wording, template_wording
 from .release.folder import read_manifest
-from .release.match import Target, as_target
+from .release.match import Target
 from .release.read import PUBLISHED, Release, read_bare, release_files
 from .release.recover import VARIANTS, recover_wording
 from .rules.model import RuleSet
 from .schema import PUBLISHED_PROBES
 from .sources.documents import EvidencePolicy
-from .sources.hemonc import Tables, find_files
-from .sources.snapshot import DATAVERSE_NAME, KNOWN, Snapshot, known_names
+from .sources.hemonc import Tables
+from .sources.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -75,21 +75,6 @@ class Recipe:
         return entries
 
 
-def require_one_reading(snapshot: str | Path) -> None:
-    """Refuse the name of a snapshot if it is also that of a folder of other tables."""
-    is_name = snapshot in known_names() or DATAVERSE_NAME.fullmatch(str(snapshot))
-    if not (isinstance(snapshot, str) and is_name) or Path.cwd() == KNOWN.resolve():
-        return
-    try:
-        find_files(Path(snapshot))
-    except MedkitError:
-        return
-    raise MedkitError(
-        f"{snapshot} names both a snapshot and a folder of tables here. Write ./{snapshot} for the "
-        "folder, or rename the folder to get the snapshot."
-    )
-
-
 def default_rules(snapshot: Snapshot, target: Target | None) -> str:
     """`corrected`, unless there is something to reproduce."""
     if snapshot.manifest_entry["name"] == "sample" or "outcome_lookup" in snapshot.files:
@@ -116,7 +101,7 @@ def take_from_releases(
         release = read_bare(paths)
         taken_from[option] = TakenFrom(published=spec == PUBLISHED, sha256=list(map(sha256, paths)))
         if option == "match":
-            target = as_target(paths, release)
+            target = Target(paths, release)
         if option == "wording" or not wording:
             chosen = _worded_as(release, str(spec), chosen, templates, required=bool(wording))
     return chosen, target, taken_from

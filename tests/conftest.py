@@ -10,7 +10,7 @@ from loopback import Server
 from support import MARCH, WHOLE, WITH_ABSTRACTS, make_snapshot
 
 from medkit_build import Build, build_release
-from medkit_build.base import retry
+from medkit_build.base import http
 from medkit_build.base.progress import log
 from medkit_build.cli import build, evaluate
 from medkit_build.sources import pubmed
@@ -37,7 +37,7 @@ def nowhere():
 def waits(monkeypatch):
     """The waits between retries, which are noted and not slept."""
     seconds = []
-    monkeypatch.setattr(retry, "pause", seconds.append)
+    monkeypatch.setattr(http, "pause", seconds.append)
     return seconds
 
 
@@ -50,7 +50,7 @@ def isolated(tmp_path, monkeypatch, nowhere):
         monkeypatch.setenv(variable, nowhere)
     for variable in ("NCBI_API_KEY", "OPENAI_API_KEY", "ENTREZ_EMAIL"):
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setattr(retry, "MAX_FAILURES", 2)
+    monkeypatch.setattr(http, "MAX_FAILURES", 2)
     monkeypatch.setattr(pubmed, "INTERVAL", 0)
     monkeypatch.setattr(log, "handlers", [])
     monkeypatch.setattr(log, "propagate", True)

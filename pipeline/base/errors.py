@@ -25,6 +25,10 @@ class MedkitError(Exception):
         super().__init__(redact(message.partition("\n\nThis error occurred in the")[0]))
 
 
+class ServerError(MedkitError):
+    """A server refused or failed. The caller knows the way round it."""
+
+
 @contextmanager
 def file_errors() -> Iterator[None]:
     try:

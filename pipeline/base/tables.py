@@ -4,7 +4,6 @@ import gzip
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
@@ -15,8 +14,6 @@ MAX_TABLE_BYTES = 2 * 2**30
 RECORD = "source_row"
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _BAD_PACKING = (gzip.BadGzipFile, EOFError, zlib.error)
-
-Reading = TypeVar("Reading", pl.DataFrame, pl.Series)
 
 
 def read_table(path: Path, columns: Columns) -> pl.DataFrame:
@@ -41,7 +38,7 @@ def require_size(path: Path, size: int | None = None) -> None:
         )
 
 
-def the_same(what: str, readings: Mapping[str, Reading]) -> Reading:
+def the_same(what: str, readings: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     """What all of several sources hold. Where they differ, none is guessed."""
     first, *others = readings.values()
     if not all(map(first.equals, others)):
@@ -118,9 +115,8 @@ def _as_in_text(table: pl.DataFrame) -> pl.DataFrame:
 def _named(path: Path, header: Header, table: pl.DataFrame) -> pl.DataFrame:
     """The records that are not blank, under the wanted names."""
     table = table.filter(pl.any_horizontal(pl.all().str.contains(r"\S"))).rechunk()
-    readings: dict[str, dict[str, pl.Series]] = {name: {} for name in header.wanted.values()}
+    readings: dict[str, dict[str, pl.DataFrame]] = {name: {} for name in header.wanted.values()}
     for (position, name), column in zip(header.wanted.items(), table, strict=True):
-        readings[name][f"{header.cells[position]} (column {position + 1})"] = column
-    return pl.DataFrame(
-        {name: the_same(f"{path}: the columns for {name}", readings[name]) for name in readings}
-    )
+        readings[name][f"{header.cells[position]} (column {position + 1})"] = column.to_frame(name)
+    agreed = (the_same(f"{path}: the columns for {name}", readings[name]) for name in readings)
+    return pl.DataFrame(column.to_series() for column in agreed)

@@ -10,7 +10,7 @@ from ..base.manifest import MatchEntry
 from ..facts import PMID_LIST, face, join_pmids
 from ..schema import PUBLISHED_PROBES
 from .locality_links import find_partners, without_spaces
-from .pairing import pair_rows, unpaired
+from .pairing import SUMMARY, pair_rows
 from .read import Release, read_bare_table
 
 # Never the answer: a changed outcome is still the same update.
@@ -20,26 +20,14 @@ _KEYS = (
     ("date", "bare_disease", "context"),
     ("first_paper", "bare_disease", "context"),
 )
-
-
 _LONG = ("evidence", *(probe.question for probe in PUBLISHED_PROBES))
 
 
-@dataclass(frozen=True)
 class Target:
     """A release to match. Its long cells are kept as hashes, which saves a build's worth of memory."""
 
-    paths: Sequence[Path]
-    cells: pl.DataFrame
-    updates: pl.DataFrame
-
-
-def as_target(paths: Sequence[Path], release: Release) -> Target:
-    return Target(paths, _hashed(release.table), release.updates)
-
-
-def _hashed(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(pl.col(_LONG).hash())
+    def __init__(self, paths: Sequence[Path], release: Release) -> None:
+        self.paths, self.cells, self.updates = paths, _hashed(release.table), release.updates
 
 
 @dataclass(frozen=True)
@@ -67,35 +55,26 @@ class Alignment:
 
     def compare(self, table: pl.DataFrame) -> MatchEntry:
         rows = self.theirs.drop_nulls()
-        ours, theirs = _hashed(table.head(len(rows))), self.target.cells.gather(rows)
-        same = pl.DataFrame(ours[name].eq_missing(theirs[name]) for name in theirs.columns)
-        agree = same.select(pl.all_horizontal(pl.all())).to_series()
-        differing = self.updates["id"].head(len(rows)).filter(~agree)
-        spaced = self._differ_in_spaces_only(
-            table.head(len(rows)).filter(~agree), rows.filter(~agree)
-        )
-        only_here = unpaired(self.updates, pl.int_range(len(rows), eager=True, dtype=pl.UInt32))
-        only_there = unpaired(self.target.updates, rows)
+        ours, ids = table.head(len(rows)), self.updates["id"].head(len(rows))
+        same = _same_cells(_hashed(ours), self.target.cells.gather(rows))
+        differs = ~same.select(pl.all_horizontal(pl.all())).to_series()
+        differing, spaced = ids.filter(differs), ids.clear()
+        if differs.any():
+            theirs = read_bare_table(self.target.paths).gather(rows.filter(differs))
+            spaceless = without_spaces(pl.all().cast(pl.String))
+            alike = _same_cells(ours.filter(differs).select(spaceless), theirs.select(spaceless))
+            spaced = differing.filter(alike.select(pl.all_horizontal(pl.all())).to_series())
+        only_here = self.updates.slice(len(rows))
+        only_there = self.target.updates.remove(pl.row_index().is_in(rows.implode()))
         return {
-            "identical": bool(agree.all()) and not only_here and not only_there,
+            "identical": not (differs.any() or only_here.height or only_there.height),
             "paired": len(rows),
             "identical_cells": same.sum().row(0, named=True),
             "differing_ids": differing.to_list(),
-            "whitespace_only_ids": differing.filter(spaced).to_list(),
-            "only_in_build": only_here,
-            "only_in_release": only_there,
+            "whitespace_only_ids": spaced.to_list(),
+            "only_in_build": only_here.select(SUMMARY).to_dicts(),
+            "only_in_release": only_there.select(SUMMARY).to_dicts(),
         }
-
-    def _differ_in_spaces_only(self, ours: pl.DataFrame, their_rows: pl.Series) -> pl.Series:
-        if ours.is_empty():
-            return pl.Series(dtype=pl.Boolean)
-        theirs = read_bare_table(self.target.paths).gather(their_rows)
-
-        def spaceless(cells: pl.Series) -> pl.Expr:
-            return without_spaces(pl.lit(cells).cast(pl.String))
-
-        alike = (spaceless(ours[name]).eq_missing(spaceless(theirs[name])) for name in ours.columns)
-        return pl.select(pl.all_horizontal(alike)).to_series()
 
 
 def align(updates: pl.DataFrame, target: Target) -> Alignment:
@@ -114,13 +93,17 @@ def align(updates: pl.DataFrame, target: Target) -> Alignment:
 
 
 def _pmids_in_their_order(rows: pl.DataFrame) -> pl.Series:
-    ours = rows.select("a", pmid=PMID_LIST).explode("pmid")
-    theirs = rows.select("a", pmid="their_pmids").explode("pmid").with_row_index("position")
-    ordered = (
-        ours.join(theirs.unique(["a", "pmid"], keep="first"), ["a", "pmid"], "left")
-        .sort("position", "pmid", "a", nulls_last=True)
-        .group_by("a")
-        .agg("pmid")
-    )
-    listed = rows.select("a").join(ordered, "a", "left", maintain_order="left")
+    """Our papers. Those that they do not list come last."""
+    theirs_first = pl.col("their_pmids").fill_null([]).list.concat(PMID_LIST.list.sort())
+    papers = rows.select("a", ours=PMID_LIST, pmid=theirs_first).explode("pmid")
+    ours = papers.filter(pl.col("ours").list.contains(pl.col("pmid")))
+    listed = ours.group_by("a", maintain_order=True).agg(pl.col("pmid").unique(maintain_order=True))
     return listed.select(pmids=join_pmids(pl.col("pmid"))).to_series()
+
+
+def _hashed(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(pl.col(_LONG).hash())
+
+
+def _same_cells(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(ours[column.name].eq_missing(column) for column in theirs)

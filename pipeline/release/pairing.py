@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ..base.manifest import UpdateSummary
 from ..facts import PAIR, PMID_LIST, with_pair
 from .read import BARE_DISEASE, SORTED_PMIDS, Release
 
@@ -47,10 +46,6 @@ def pair_rows(a: pl.DataFrame, b: pl.DataFrame, keys: Sequence[Sequence[str]]) -
         left = left.join(found, "a", "anti", maintain_order="left")
         right = right.join(found, "b", "anti", maintain_order="left")
     return pl.concat(pairs).sort("a")
-
-
-def unpaired(updates: pl.DataFrame, paired: pl.Series) -> list[UpdateSummary]:
-    return updates.remove(pl.row_index().is_in(paired.implode())).select(SUMMARY).to_dicts()
 
 
 def _keyed(updates: pl.DataFrame, side: str) -> pl.DataFrame:

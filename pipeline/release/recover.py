@@ -16,52 +16,47 @@ ROWS_TRIED = 24
 CANDIDATES_CHECKED = 4
 # A template explains most rows. A cell copied through explains one.
 MIN_SHARE = 0.5
-VARIANTS = {
-    "with an endpoint": NAMED_ENDPOINT.is_not_null(),
-    "without one": NAMED_ENDPOINT.is_null(),
+_NAMED, _UNNAMED = "with an endpoint", "without one"
+VARIANTS = {_NAMED: NAMED_ENDPOINT.is_not_null(), _UNNAMED: NAMED_ENDPOINT.is_null()}
+# Locality asks the compositional question of another update. The operational one names no endpoint.
+_STAND_INS = {
+    **{("locality", variant): ("compositional", variant) for variant in VARIANTS},
+    ("operational", _UNNAMED): ("operational", _NAMED),
 }
 
 
 def recover_wording(release: Release, fallback: Wording) -> tuple[Wording, list[str]]:
     """The release's wording, and the names of the templates that come from `fallback` instead."""
-    found: dict[tuple[str, str], pl.Expr | None] = {}
+    found: dict[tuple[str, str], Pieces | None] = {}
     for probe in PUBLISHED_PROBES:
         rows = _partner_rows(release) if probe.about_partner else release.table
         rows = rows.select(*FIELDS, text=probe.question).drop_nulls("text")
         for variant, applies in VARIANTS.items():
-            pieces = recover_template(rows.filter(applies))
-            found[probe.name, variant] = None if pieces is None else fill(pieces)
-    for variant in VARIANTS:
-        # Locality asks the compositional question of another update.
-        if found["locality", variant] is None:
-            found["locality", variant] = found["compositional", variant]
-    named, unnamed = VARIANTS
-    if found["operational", unnamed] is None:  # It names no endpoint in either case.
-        found["operational", unnamed] = found["operational", named]
+            found[probe.name, variant] = recover_template(rows.filter(applies))
+    for key, stand_in in _STAND_INS.items():
+        found[key] = found[key] or found[stand_in]
 
     def either(probe: str, variant: str) -> pl.Expr:
-        template = found[probe, variant]
-        return fallback[probe] if template is None else template
+        pieces = found[probe, variant]
+        return fill(pieces) if pieces else fallback[probe]
 
     recovered = {
-        probe.name: by_endpoint(either(probe.name, named), either(probe.name, unnamed))
+        probe.name: by_endpoint(either(probe.name, _NAMED), either(probe.name, _UNNAMED))
         for probe in PUBLISHED_PROBES
     }
-    return {**fallback, **recovered}, [
-        " ".join(key) for key, template in found.items() if template is None
-    ]
+    return {**fallback, **recovered}, [" ".join(key) for key in found if not found[key]]
 
 
 def recover_template(rows: pl.DataFrame) -> Pieces | None:
     """The template that gives `text` from the fields of the most rows."""
     tried = rows.gather_every(max(1, rows.height // ROWS_TRIED))
     votes = Counter(_guess(row) for row in tried.iter_rows(named=True))
-    best, best_share = None, 0.0
-    for pieces, _ in votes.most_common(CANDIDATES_CHECKED):
-        share = rows.select((fill(pieces) == pl.col("text")).mean()).item()
-        if len(pieces) > 1 and share > best_share:
-            best, best_share = pieces, share
-    return best if best_share >= MIN_SHARE else None
+    candidates = [pieces for pieces, _ in votes.most_common(CANDIDATES_CHECKED) if len(pieces) > 1]
+    shares = {
+        pieces: rows.select((fill(pieces) == pl.col("text")).mean()).item() for pieces in candidates
+    }
+    best = max(shares, key=shares.__getitem__, default=None)
+    return best if best and shares[best] >= MIN_SHARE else None
 
 
 def _guess(row: Mapping[str, str]) -> tuple[str, ...]:

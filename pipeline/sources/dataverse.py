@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -10,19 +9,17 @@ from typing import Generic, TypeVar
 import msgspec
 
 from ..base import http
-from ..base.cache import cache_path, load_entry, save_entry
-from ..base.download import Download, ensure
-from ..base.errors import MedkitError
-from ..base.files import locked
+from ..base.cache import cache_path
+from ..base.errors import MedkitError, ServerError
 from ..base.manifest import DataverseEntry
 from ..base.progress import log
-from .hemonc import LAYOUTS, read_source
+from .downloads import LISTING, download, listed
+from .hemonc import LAYOUTS, TABLE_OF_FILE, read_source
 
 SERVER = "https://dataverse.harvard.edu"
 DOI = "doi:10.7910/DVN/FPO4HB"
 PAGE_SIZE = 100
 MAX_PAGES = 200
-LISTING = "files.json.gz"
 
 Item = TypeVar("Item")
 
@@ -32,23 +29,19 @@ class Page(msgspec.Struct, Generic[Item], rename="camel"):
     total_count: int | None = None
 
 
-class Version(msgspec.Struct, rename="camel"):
+class Version(msgspec.Struct, frozen=True, rename="camel"):
     version_state: str
     version_number: int = 0
     version_minor_number: int = 0
     release_time: str = ""
 
-    @property
-    def number(self) -> tuple[int, int]:
-        return self.version_number, self.version_minor_number
 
-
-class Checksum(msgspec.Struct):
+class Checksum(msgspec.Struct, frozen=True):
     type: str
     value: str
 
 
-class DataFile(msgspec.Struct, rename="camel"):
+class DataFile(msgspec.Struct, frozen=True, rename="camel"):
     id: int
     filename: str
     checksum: Checksum | None = None
@@ -56,49 +49,46 @@ class DataFile(msgspec.Struct, rename="camel"):
     original_file_size: int | None = None
 
 
-class Entry(msgspec.Struct, rename="camel"):
+class Entry(msgspec.Struct, frozen=True, rename="camel"):
     data_file: DataFile
     directory_label: str = ""
 
 
-def version_name(number: tuple[int, int]) -> str:
-    return f"v{number[0]}.{number[1]}".removesuffix(".0")
-
-
-def _version_number(name: str) -> tuple[int, int]:
+def version_number(name: str) -> tuple[int, int]:
     major, _, minor = name[1:].partition(".")
     return int(major), int(minor or 0)
 
 
-def released_versions() -> list[Version]:
-    """Newest first."""
-    versions = _pages("versions", Page[Version], lambda v: v.number, excludeFiles="true")
-    released = (version for version in versions if version.version_state == "RELEASED")
-    return sorted(released, key=lambda version: version.number, reverse=True)
+def released_versions() -> dict[str, str]:
+    """The day of each release, by its name."""
+    return {
+        f"v{v.version_number}.{v.version_minor_number}".removesuffix(".0"): v.release_time[:10]
+        for v in _pages("versions", Page[Version], excludeFiles="true")
+        if v.version_state == "RELEASED"
+    }
 
 
 def cached_versions() -> list[str]:
-    """Newest first."""
-    names = (path.parent.name for path in cache_path("dataverse").glob(f"v*/{LISTING}"))
-    return sorted(names, key=_version_number, reverse=True)
+    return [path.parent.name for path in cache_path("dataverse").glob(f"v*/{LISTING}")]
 
 
-def fetch_version(spec: str, offline: bool) -> tuple[str, Path, DataverseEntry]:
-    """Download `latest` or `v54`. Returns its name, its folder and what the manifest pins."""
+def fetch_version(spec: str, offline: bool) -> tuple[Path, DataverseEntry]:
+    """Download `latest` or `v54`. Returns its folder, named after it, and what the manifest pins."""
     try:
-        number = _version_number(_latest(offline) if spec == "latest" else spec)
-        name, dotted = version_name(number), "{}.{}".format(*number)
-        folder = cache_path("dataverse", name)
-        with locked(folder):
-            chosen = _fetch_files(dotted, folder, offline)
-    except (http.Refused, http.Outage) as error:
+        version = "{}.{}".format(*version_number(_latest(offline) if spec == "latest" else spec))
+        folder = cache_path("dataverse", f"v{version}".removesuffix(".0"))
+        with listed(folder, dict[str, DataFile], partial(_choose, version), offline) as chosen:
+            for name, file in chosen.items():
+                url = f"{_server()}/api/access/datafile/{file.id}?format=original"
+                download(url, folder / name, partial(_check, TABLE_OF_FILE[name], file), offline)
+    except ServerError as error:
         raise MedkitError(
             f"{error} Check the version with `medkit-build snapshots`. Or download the results, "
             f"references and indications tables from https://doi.org/{DOI[4:]} in a browser, in "
             "their original format, and pass --snapshot FOLDER."
         ) from error
-    checksums = {local: msgspec.to_builtins(file.checksum) for local, file in chosen.items()}
-    return name, folder, {"doi": DOI, "version": dotted, "checksums": checksums}
+    checksums = {name: msgspec.to_builtins(file.checksum) for name, file in chosen.items()}
+    return folder, {"doi": DOI, "version": version, "checksums": checksums}
 
 
 def _server() -> str:
@@ -106,64 +96,46 @@ def _server() -> str:
 
 
 def _latest(offline: bool) -> str:
-    names = cached_versions() if offline else [version_name(v.number) for v in released_versions()]
+    names = cached_versions() if offline else released_versions()
     if not names:
         where = "in the cache. Run once without --offline" if offline else "listed. Try again later"
         raise MedkitError(f"No release of HemOnc is {where}.")
-    log.info("The latest %srelease is %s", "cached " if offline else "", names[0])
-    return names[0]
+    latest = max(names, key=version_number)
+    log.info("The latest %srelease is %s", "cached " if offline else "", latest)
+    return latest
 
 
-def _pages(
-    resource: str, page_type: type[Page[Item]], key: Callable[[Item], Hashable], **query: str
-) -> list[Item]:
+def _pages(resource: str, page_type: type[Page[Item]], **query: str) -> set[Item]:
     client = http.Client()
     url = f"{_server()}/api/datasets/:persistentId/{resource}"
-    items: dict[Hashable, Item] = {}
-    offset = 0
+    items: set[Item] = set()
     for _ in range(MAX_PAGES):
-        params = {"persistentId": DOI, "limit": PAGE_SIZE, "offset": offset, **query}
-        page = client.fetch("GET", url, http.json_as(page_type), params=params)
         known = len(items)
-        items |= {key(item): item for item in page.data}
-        offset += len(page.data)
+        params = {"persistentId": DOI, "limit": PAGE_SIZE, "offset": known, **query}
+        page = client.fetch("GET", url, http.json_as(page_type), params=params)
+        items.update(page.data)
         # A server may shorten its pages, so only a page with nothing new is the end.
         if len(items) in (known, page.total_count):
-            return list(items.values())
+            return items
     raise MedkitError(f"{http.address(url)} lists over {MAX_PAGES} pages. Check the address.")
 
 
-def _fetch_files(version: str, folder: Path, offline: bool) -> dict[str, DataFile]:
-    chosen = cached = load_entry(folder / LISTING, dict[str, DataFile])
-    if chosen is None:
-        if offline:
-            raise MedkitError(f"{folder} is not whole in the cache. Run once without --offline.")
-        chosen = _choose(_pages(f"versions/{version}/files", Page[Entry], lambda e: e.data_file.id))
-    for local, file in chosen.items():
-        table = next(table for table, layout in LAYOUTS.items() if local in layout.names())
-        url = f"{_server()}/api/access/datafile/{file.id}?format=original"
-        ensure(Download(url, folder / local, partial(_check, table, file)), offline)
-    if cached is None:
-        save_entry(folder / LISTING, chosen)
-    return chosen
-
-
-def _choose(entries: list[Entry]) -> dict[str, DataFile]:
+def _choose(version: str) -> dict[str, DataFile]:
     """The three tables, each under a name from our own layouts and never from the server."""
-    entries = sorted(entries, key=lambda e: (e.directory_label == "Tables", e.data_file.id))
-    listed = {
+    entries = _pages(f"versions/{version}/files", Page[Entry])
+    files = {
         (entry.data_file.original_file_name or entry.data_file.filename).lower(): entry.data_file
-        for entry in entries
+        for entry in sorted(entries, key=lambda e: (e.directory_label == "Tables", e.data_file.id))
     }
     chosen: dict[str, DataFile] = {}
     for table, layout in LAYOUTS.items():
         if not layout.needed:
             continue
-        found = {name: listed[name] for name in layout.names() if name in listed}
+        found = {name: files[name] for name in layout.names() if name in files}
         if not found:
             raise MedkitError(
                 f"That release has no {table} table.\n  Wanted: {' or '.join(layout.files)}\n"
-                f"  Found: {', '.join(sorted(listed)[:80]) or 'nothing'}\n"
+                f"  Found: {', '.join(sorted(files)[:80]) or 'nothing'}\n"
                 "Choose another version, or download and rename the file and pass --snapshot FOLDER."
             )
         chosen |= found

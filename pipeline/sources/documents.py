@@ -7,7 +7,8 @@ import polars as pl
 from .hemonc import read_documents
 from .snapshot import Snapshot
 
-FIRST_PLACEHOLDER_PMID = 9_999_999_990
+_pmid, _doc = pl.col("pmid"), pl.col("doc")
+_IS_PLACEHOLDER = _pmid >= 9_999_999_990
 
 
 @dataclass(frozen=True)
@@ -19,23 +20,15 @@ class EvidencePolicy:
 
 def own_documents(snapshot: Snapshot, cited: pl.Series) -> pl.DataFrame:
     """A row for each cited PMID: pmid, doc, retracted, and `status`, which says whence."""
-    pmid, doc = pl.col("pmid"), pl.col("doc")
-    return (
-        pl.DataFrame({"pmid": cited.unique().sort()})
-        .join(
-            read_documents(snapshot.files.get("documents"), cited),
-            "pmid",
-            "left",
-            maintain_order="left",
-        )
-        .with_columns(
-            status=pl.when(doc.is_not_null())
-            .then(pl.lit("from the snapshot"))
-            .when(pmid >= FIRST_PLACEHOLDER_PMID)
-            .then(pl.lit("placeholder PMID"))
-            .otherwise(pl.lit("not in the snapshot")),
-            retracted=pl.lit(None, pl.Boolean),
-        )
+    own = read_documents(snapshot.files.get("documents"), cited)
+    pmids = pl.DataFrame({"pmid": cited.unique().sort()})
+    return pmids.join(own, "pmid", "left", maintain_order="left").with_columns(
+        status=pl.when(_doc.is_not_null())
+        .then(pl.lit("from the snapshot"))
+        .when(_IS_PLACEHOLDER)
+        .then(pl.lit("placeholder PMID"))
+        .otherwise(pl.lit("not in the snapshot")),
+        retracted=pl.lit(None, pl.Boolean),
     )
 
 
@@ -43,29 +36,11 @@ def complete_documents(
     documents: pl.DataFrame, snapshot: Snapshot, policy: EvidencePolicy
 ) -> pl.DataFrame:
     """Fill in from PubMed what the snapshot lacks, and add each document's `length`."""
-    return _with_fetched(documents, snapshot, policy).with_columns(
-        length=pl.col("doc").str.len_chars()
-    )
+    lacking = _doc.is_null() & pl.lit(not snapshot.settings.documents_complete)
+    if wanted := documents.filter(~_IS_PLACEHOLDER, lacking | policy.refresh)["pmid"].to_list():
+        from .pubmed import fetch_records  # Slow to import, and most builds never need it.
 
-
-def _with_fetched(
-    documents: pl.DataFrame, snapshot: Snapshot, policy: EvidencePolicy
-) -> pl.DataFrame:
-    pmid, doc = pl.col("pmid"), pl.col("doc")
-    lacking = doc.is_null() & pl.lit(not snapshot.settings.documents_complete)
-    wanted = documents.filter(pmid < FIRST_PLACEHOLDER_PMID, lacking | pl.lit(policy.refresh))
-    if wanted.is_empty():
-        return documents
-
-    from .pubmed import fetch_records  # Slow to import, and most builds never need it.
-
-    records = fetch_records(
-        wanted["pmid"].to_list(),
-        offline=policy.offline,
-        allow_missing=policy.allow_missing,
-        refresh=policy.refresh,
-    )
-    own = documents.filter(doc.is_not_null())["pmid"].implode()
-    return documents.update(
-        records.filter(doc.is_not_null() | ~pmid.is_in(own)), on="pmid", maintain_order="left"
-    )
+        own = documents.filter(_doc.is_not_null())["pmid"].implode()
+        records = fetch_records(wanted, **vars(policy)).remove(_doc.is_null(), _pmid.is_in(own))
+        documents = documents.update(records, on="pmid", maintain_order="left")
+    return documents.with_columns(length=_doc.str.len_chars())

@@ -44,6 +44,7 @@ class Layout(Columns, kw_only=True, forbid_unknown_fields=True):
 LAYOUTS = msgspec.toml.decode(
     (files(__package__) / "layouts.toml").read_bytes(), type=dict[str, Layout]
 )
+TABLE_OF_FILE = {name: table for table, layout in LAYOUTS.items() for name in layout.names()}
 # Detail columns that are plain copies need no entry in layouts.toml.
 _COPIED = {column.name: [column.source] for column in UPDATES if column.source}
 LAYOUTS["results"].optional += list(_COPIED)

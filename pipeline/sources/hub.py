@@ -1,7 +1,4 @@
-"""A dataset on the Hugging Face Hub, through the Hub's own client.
-
-That client sends the user's token, and outwaits the Hub's rate limit.
-"""
+"""A dataset on the Hugging Face Hub. The Hub's own client sends the token, and outwaits limits."""
 
 import os
 import tempfile
@@ -11,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+import msgspec
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.repocard import metadata_load
@@ -21,17 +19,23 @@ from ..base.errors import MedkitError
 from ..base.http import TIMEOUT_SECONDS, by_proxy, short_line
 
 
+class Config(msgspec.Struct):
+    config_name: str = "default"
+    default: bool = False
+    data_dir: str = ""
+    data_files: Any = None
+
+
 def repository_info(repository: str) -> bytes:
     # HfApi.dataset_info would give up at the first rate limit.
-    with _hub_errors(repository):
-        url = f"{_server()}/api/datasets/{repository}"
-        response = http_backoff("GET", url, headers=build_hf_headers(), timeout=TIMEOUT_SECONDS)
-        hf_raise_for_status(response)
+    url = f"{_server()}/api/datasets/{repository}"
+    response = http_backoff("GET", url, headers=build_hf_headers(), timeout=TIMEOUT_SECONDS)
+    hf_raise_for_status(response)
     return response.content
 
 
 def download(repository: str, revision: str, name: str, target: Path) -> None:
-    with _hub_errors(repository), tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         link = hf_hub_download(
             repository,
             name,
@@ -43,11 +47,28 @@ def download(repository: str, revision: str, name: str, target: Path) -> None:
         Path(link).resolve().replace(target)
 
 
-def card_metadata(repository: str, revision: str) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as scratch, _hub_errors(repository):
+def train_paths(repository: str, revision: str) -> list[str]:
+    """The patterns that `load_dataset(repository, split="train")` would take from the card.
+
+    Only `datasets` resolves them, and it would bring pandas and pyarrow into every installation.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
         card = Path(scratch, "README.md")
         download(repository, revision, card.name, card)
-        return metadata_load(card) or {}
+        configs = msgspec.convert((metadata_load(card) or {}).get("configs") or [{}], list[Config])
+    config = max(configs, key=lambda config: (config.default, config.config_name == "default"))
+    return [Path(config.data_dir, path).as_posix() for path in _for_training(config.data_files)]
+
+
+def _for_training(files: object) -> list[str]:
+    match files:
+        case str():
+            return [files]
+        case list():
+            return [path for entry in files for path in _for_training(entry)]
+        case {"split": "train", "path": paths} | {"train": paths}:
+            return _for_training(paths)
+    return []
 
 
 def _server() -> str:
@@ -55,7 +76,7 @@ def _server() -> str:
 
 
 @contextmanager
-def _hub_errors(repository: str) -> Iterator[None]:
+def hub_errors(repository: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, YAMLError, EntryNotFoundError, httpx2.HTTPError) as error:
