@@ -154,7 +154,7 @@ def build_release(
             with ThreadPoolExecutor(1) as aside:
                 contents = run_stages(recipe, staging, aside)
             return Build(folder, write_bundle(draft, contents, recipe.manifest_entries, loaded))
-    except (OSError, pl.exceptions.ComputeError) as error:
+    except OSError as error:
         raise MedkitError(
             f"The build into {folder} failed: {error}. Check free space and permissions there "
             "and in the cache, then run it again. An earlier build there is unchanged."

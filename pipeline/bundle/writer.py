@@ -1,12 +1,11 @@
 """Writing the files of a build folder."""
 
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
 
 from ..base.about import FORMAT_VERSION, NAME, VERSION
-from ..base.background import Background
 from ..base.files import sha256, write_json
 from ..base.manifest import Inputs, Manifest
 from ..base.spreadsheets import as_text
@@ -52,9 +51,13 @@ def write_bundle(
         "medkit_conflict_free.parquet": table.remove("conflicting_edit"),
         "medkit_detailed.parquet": table.hstack(updates.select(c.name for c in HUB_DETAIL)),
     }
-    with Background() as background:
-        for name, frame in parquet.items():
-            background.start(partial(write_parquet, frame, folder / name))
+
+    def write_and_digest(name: str) -> str:
+        write_parquet(parquet[name], folder / name)
+        return sha256(folder / name)
+
+    with ThreadPoolExecutor(1) as background:
+        digests = background.map(write_and_digest, parquet)
         write_csv(table, folder / "medkit.csv")
         digest = manifest["outputs"]["medkit.csv"] = sha256(folder / "medkit.csv")
         # It tells apart two releases of one day, as with another seed or newer abstracts.
@@ -62,7 +65,7 @@ def write_bundle(
         preview = table[_preview_rows(updates, inputs["seed"])]
         as_text(spelt_as_pandas(preview)).write_csv(folder / "medkit_sample_100.csv")
         write_report(folder, manifest, contents, templates)
-    manifest["outputs"] |= {name: sha256(folder / name) for name in parquet}
+        manifest["outputs"] |= zip(parquet, digests, strict=True)
     write_card(folder, manifest, updates, templates)
     write_json(folder / MANIFEST, manifest)
     return manifest

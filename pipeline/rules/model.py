@@ -194,7 +194,7 @@ class RuleSet(Struct, frozen=True):
 def load_rules(spec: str | Path) -> RuleSet:
     """A built-in set by name, or a user's file that extends one."""
     if spec in BUILT_IN:
-        return RuleSet(convert(Path(spec), _built_in(spec), Rules), str(spec))
+        return _built_in(str(spec))
     path = Path(spec)
     if not path.is_file():
         raise MedkitError(f"--rules takes paper, corrected or a TOML file, and {spec} is none.")
@@ -207,9 +207,14 @@ def load_rules(spec: str | Path) -> RuleSet:
         )
     if isinstance(switches := own.get("switches"), dict) and switches.get("split_pooled_arms"):
         switches.setdefault("merge_pooled_arms", False)
-    rules = convert(path, _merge(own, _built_in(base)), Rules)
+    rules = convert(path, _merge(own, _tables_of(base)), Rules)
     own_errata = rules.errata[: len(own.get("errata", ()))]
     return RuleSet(rules, path.stem, base, sha256(path), own_errata, own)
+
+
+@cache
+def _built_in(name: str) -> RuleSet:
+    return RuleSet(convert(Path(name), _tables_of(name), Rules), name)
 
 
 @cache
@@ -217,7 +222,7 @@ def _read(name: str) -> dict[str, Any]:
     return read_toml(Path(__file__).with_name(f"{name}.toml"))
 
 
-def _built_in(name: str) -> dict[str, Any]:
+def _tables_of(name: str) -> dict[str, Any]:
     parts = (name, *_SHARED, *(["errata"] if name == "corrected" else []))
     return {key: value for part in parts for key, value in _read(part).items()}
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -13,8 +14,9 @@ _WILDCARDS = {"*": "[0-9A-Za-z]*", " ... ": rf"{EDGE}.*{EDGE}", " ...": rf"{EDGE
 _LOOSE_GAP = dict.fromkeys(" -", "[- ]?")
 
 
-def _pattern(phrase: str, gaps: dict[str, str]) -> str:
-    special = _WILDCARDS | gaps
+@cache
+def _pattern(phrase: str, loose: bool) -> str:
+    special = _WILDCARDS | _LOOSE_GAP if loose else _WILDCARDS
     # A last hyphen is no gap but a minus sign, as in "MRD-".
     words = phrase.strip().removesuffix("-")
     minus = phrase.strip().removeprefix(words)
@@ -28,7 +30,7 @@ def _pattern(phrase: str, gaps: dict[str, str]) -> str:
 def any_of(phrases: Iterable[str], loose: bool = True) -> str:
     """Matches one of the phrases, longest first. `loose` lets hyphens and spaces vary."""
     ordered = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
-    patterns = (_pattern(phrase, _LOOSE_GAP if loose else {}) for phrase in ordered)
+    patterns = (_pattern(phrase, loose) for phrase in ordered)
     return f"(?:{'|'.join(patterns) or '[a&&b]'})"  # An empty list matches nothing.
 
 

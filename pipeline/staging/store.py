@@ -19,7 +19,7 @@ SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 _WRITING: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
     "allocator_flush_threshold": "1MB",
-    "allocator_bulk_deallocation_flush_threshold": "1MB",
+    "allocator_bulk_deallocation_flush_threshold": "0B",
     "threads": 1,
     "enable_external_file_cache": False,
     "force_compression": "uncompressed",  # The Parquet files are the compact copy.
@@ -39,10 +39,13 @@ def parquet_source(path: Path) -> str:
 def write_parquet(frame: pl.DataFrame, path: Path) -> None:
     # Large groups are quicker, and small ones need less memory for long text.
     group_rows = 1024 if _LONG & set(frame.columns) else 16_384
-    # Fixed row groups give the same bytes however many threads made the frame.
-    frame.rechunk().write_parquet(
-        path, compression_level=1, row_group_size=group_rows, statistics=False
-    )
+    try:
+        # Fixed row groups give the same bytes however many threads made the frame.
+        frame.rechunk().write_parquet(
+            path, compression_level=1, row_group_size=group_rows, statistics=False
+        )
+    except pl.exceptions.ComputeError as error:  # This is how polars reports a full disk.
+        raise OSError(str(error)) from error
 
 
 class Staging:
