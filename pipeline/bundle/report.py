@@ -15,6 +15,7 @@ from ..facts import ARMS, PAIR, PMID_LIST, with_pair
 from ..probes import PROBES
 from ..prompts.templating import Templates
 from ..prompts.wording import shared_opening
+from ..review.audit import audit
 from ..rules.phrases import rank_in
 from ..stages.canonicalize.endpoints import CONTENT, OUTRANKED
 from .contents import Contents
@@ -62,7 +63,9 @@ def _data_elements(manifest: Manifest, contents: Contents) -> Iterator[bytes]:
         "asks_by_biomarker": contents.rule_set.rules.switches.biomarker_in_condition,
     }
     yield _element("build", msgspec.json.encode(build))
-    yield _element("audit", msgspec.json.encode(contents.findings))
+    audited = contents.updates.with_columns(contents.prompts["locality_ground_truth"])
+    findings = audit(audited, contents.comparisons, contents.documents, contents.results)
+    yield _element("audit", msgspec.json.encode(findings))
     by_column = pl.exclude(*openings).implode()
     yield _element("updates", _json(contents.updates.select(by_column)))
     yield _element("sources", _json(_sources(contents).select(by_column)))
