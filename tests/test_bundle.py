@@ -6,12 +6,30 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import contents, make_snapshot, part, row
+from support import build_in, contents, make_snapshot, part, row
 
 from medkit_build import audit_release, build_release
 from medkit_build.schema import BENCHMARK_NAMES
 
 DETAIL = ("id", "study", "fold", "support", "verdict")
+URL = "https://example.org/medkit"
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """A user's own tables. Three updates share an operational prompt, and it has two winners."""
+    results = [
+        row(study="S1"),
+        row(study="S2", regimen="Gammamab", efficacy="Shorter OS"),
+        row(study="S3", regimen="Deltanib", efficacy="Did not meet primary endpoint"),
+        row(study="S4", context="=1+1"),
+        row(study="S5", context="=1+1", comparator="Gammamab"),
+    ]
+    return build_in(tmp_path_factory.mktemp("own"), results, dataset_url=URL)
+
+
+def croissant_of(build):
+    return json.loads((build.folder / "croissant.json").read_bytes())
 
 
 def test_datasets_loads_every_config_offline(sample, tmp_path, monkeypatch):
@@ -51,17 +69,13 @@ def test_croissant_validates_and_reads_the_records(sample, tmp_path):
         list(mlcroissant.Dataset(copy / "croissant.json").records("medkit"))
 
 
-def test_croissant_has_an_address_and_the_responsible_ai_fields(build_rows, sample):
-    url = "https://example.org/medkit"
-    own, bundled = (
-        json.loads((build.folder / "croissant.json").read_bytes())
-        for build in (build_rows(row(), dataset_url=url), sample)
-    )
-    assert own["url"] == url != bundled["url"] and bundled["url"].startswith("https://")
+def test_croissant_has_an_address_and_the_responsible_ai_fields(own, sample):
+    ours, bundled = croissant_of(own), croissant_of(sample)
+    assert ours["url"] == URL != bundled["url"] and bundled["url"].startswith("https://")
     assert "bethgelab" not in bundled["url"]
-    assert (own["rai:hasSyntheticData"], bundled["rai:hasSyntheticData"]) == (False, True)
-    assert url in own["prov:wasGeneratedBy"]["description"]
-    assert len(own["prov:wasDerivedFrom"]) == 2
+    assert (ours["rai:hasSyntheticData"], bundled["rai:hasSyntheticData"]) == (False, True)
+    assert URL in ours["prov:wasGeneratedBy"]["description"]
+    assert len(ours["prov:wasDerivedFrom"]) == 2
 
 
 def test_the_card_describes_this_build(sample_corrected, cli, tmp_path):
@@ -74,41 +88,32 @@ def test_the_card_describes_this_build(sample_corrected, cli, tmp_path):
     assert contents(tmp_path / "output" / "sample-corrected") == contents(sample_corrected.folder)
 
 
-def test_a_release_is_named_and_dated_by_its_data(tmp_path):
-    snapshot = make_snapshot(tmp_path / "any name", [row()])
-    first = build_release(snapshot, out="first").manifest["release"]
-    assert (first["name"], first["date"]) == ("medkit-2000-01-15-corrected", "2000-01-15")
+def test_a_release_is_named_and_dated_by_its_data(own, tmp_path):
+    undated = own.manifest["release"]
+    assert (undated["name"], undated["date"]) == ("medkit-2004-01-15-paper", "2004-01-15")
 
+    snapshot = make_snapshot(tmp_path / "any name", [row()])
     (snapshot / "snapshot.toml").write_text("date = 2026-08-28")
     build = build_release(snapshot, out="dated")
     digest = build.manifest["outputs"]["medkit.csv"][:8]
     cited = ("medkit-2026-08-28-corrected", f"2026.8.28+{digest}", "2026-08-28")
-    croissant = json.loads((build.folder / "croissant.json").read_bytes())
+    croissant = croissant_of(build)
     assert (croissant["name"], croissant["version"], croissant["datePublished"]) == cited
     assert tuple(build.manifest["release"].values()) == cited
     assert all(text in (build.folder / "README.md").read_text() for text in cited)
 
 
-def test_operational_prompts_with_several_winners_are_counted(build_rows):
-    build = build_rows(
-        row(study="S1"),
-        row(study="S2", regimen="Gammamab", efficacy="Shorter OS"),
-        row(study="S3", regimen="Deltanib", efficacy="Did not meet primary endpoint"),
-        row(study="S4", context="Neoadjuvant therapy"),
-        row(study="S5", context="Neoadjuvant therapy", comparator="Gammamab"),
-    )
-    for release in (build.folder, build.folder / "medkit.csv"):
+def test_operational_prompts_with_several_winners_are_counted(own):
+    for release in (own.folder, own.folder / "medkit.csv"):
         assert audit_release(release)["checks"]["shared_operational"]["count"] == 3
-    card = (build.folder / "README.md").read_text()
+    card = (own.folder / "README.md").read_text()
     assert "3 updates (60%) share that prompt" in card and "one prompt has 2 winners" in card
 
 
-def test_no_file_names_a_local_path(build_rows, tmp_path):
-    build = build_rows(row())
-    assert not [
-        name for name, data in contents(build.folder).items() if str(tmp_path).encode() in data
-    ]
-    assert json.loads((build.folder / "manifest.json").read_bytes()) == build.manifest
+def test_no_file_names_a_local_path(own):
+    local = str(own.folder.parent).encode()
+    assert not [name for name, data in contents(own.folder).items() if local in data]
+    assert json.loads((own.folder / "manifest.json").read_bytes()) == own.manifest
 
 
 def test_the_preview_has_every_stratum(sample):
@@ -121,7 +126,6 @@ def test_the_preview_has_every_stratum(sample):
     )
 
 
-def test_formulas_stay_exact_in_the_benchmark_and_text_in_the_preview(build_rows):
-    folder = build_rows(row(context="=1+1")).folder
-    assert pl.read_csv(folder / "medkit.csv")["context"].item() == "=1+1"
-    assert pl.read_csv(folder / "medkit_sample_100.csv")["context"].item() == "'=1+1"
+def test_formulas_stay_exact_in_the_benchmark_and_text_in_the_preview(own):
+    assert pl.read_csv(own.folder / "medkit.csv")["context"][-1] == "=1+1"
+    assert pl.read_csv(own.folder / "medkit_sample_100.csv")["context"][-1] == "'=1+1"

@@ -85,19 +85,20 @@ def test_a_snapshot_name_that_is_also_a_folder_of_tables_is_refused(name):
     make_snapshot(Path(name), [row()])
     with pytest.raises(MedkitError, match=f"Write ./{name} for the folder"):
         build_release(name)
-    assert build_release(f"./{name}").manifest["statistics"]["updates"] == 1
 
 
 def test_the_default_rules_are_corrected_unless_there_is_something_to_reproduce(cli):
-    folder = make_snapshot(Path("tables"), [row()])
-    assert "Rules: corrected" in cli("medkit-build", "--snapshot", folder).out
-    assert Path("output/tables-corrected").is_dir()
+    # The folders have the names of snapshots, from which "./" tells them apart.
+    make_snapshot(Path("v54"), [row()])
+    assert "Rules: corrected" in cli("medkit-build", "--snapshot", "./v54").out
+    assert read_release("output/v54-corrected").table.height == 1
 
     def rules(**options):
-        return build_release(folder, **options).manifest["rules"]["name"]
+        return build_release("./v54", **options).manifest["rules"]["name"]
 
-    assert rules(match="output/tables-corrected/medkit.csv", out="matched") == "corrected"
+    assert rules(match="output/v54-corrected/medkit.csv", out="matched") == "corrected"
     assert rules(match=shutil.copy("matched/medkit.csv", "bare.csv")) == "paper"
+    folder = make_snapshot(Path("sample"), [row()])
     (folder / "efficacy.csv").write_text("efficacy_raw,efficacy_std\nLonger OS,Superior\n")
-    summary = cli("medkit-build", "--snapshot", folder).out
+    summary = cli("medkit-build", "--snapshot", "./sample").out
     assert "Rules: paper" in summary and "Verdicts: 1 sound, 0 repeat" in summary

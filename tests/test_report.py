@@ -1,6 +1,7 @@
 """report.html in a real browser."""
 
 import csv
+import itertools
 import shutil
 import tomllib
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import WHOLE, part, row
+from support import WHOLE, build_in, part, row
 
 from medkit_build import build_release
 from medkit_build.facts import face
@@ -20,27 +21,60 @@ CHROMIUM = next(
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 
 
+MARKUP = "=</script><img src=x><!-- data --><script>&a=#%"
+VISITS = itertools.count()
+
+
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a report in a new tab of one browser profile, at a phone's width."""
-    profile, trouble = browser.new_context(viewport={"width": 360, "height": 740}, offline=True), []
-    profile.on("weberror", lambda failure: trouble.append(failure.error))
-    profile.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent.url))
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Tests share it, since a new tab is a new process. It has a phone's width."""
+    return browser.new_context(viewport={"width": 360, "height": 740}, offline=True).new_page()
 
-    def open_report(build, address=""):
-        page = profile.new_page()
-        page.goto((build.folder.resolve() / "report.html").as_uri() + address)
+
+@pytest.fixture
+def visit(tab):
+    """Loads a report afresh. No page may fail, or ask for anything but files."""
+
+    def open_report(build, address="", page=tab):
+        page.goto(f"{(build.folder.resolve() / 'report.html').as_uri()}?{next(VISITS)}{address}")
         return page
 
+    trouble = []
+    listeners = {
+        "weberror": lambda failure: trouble.append(failure.error),
+        "request": lambda sent: sent.url.startswith("file:") or trouble.append(sent.url),
+    }
+    for event, listener in listeners.items():
+        tab.context.on(event, listener)
     yield open_report
-    profile.close()
+    tab.evaluate("localStorage.clear()")
+    for event, listener in listeners.items():
+        tab.context.remove_listener(event, listener)
     assert trouble == []
+
+
+@pytest.fixture(scope="module")
+def odd_rows(tmp_path_factory):
+    """One build for the tests that need made-up rows."""
+    diseases = {"IMPACT": "Melanoma", "ACT II": "Non-small cell lung cancer"}
+    diseases |= {"ACT I": "Anal cancer", "Lung": "Small cell lung cancer"}
+    harm = {"efficacy": "Lower VTE rate", "endpoint": "VTE rate"}
+    results = [
+        *(row(study=name, condition=disease) for name, disease in diseases.items()),
+        row(study="XYZ-07", efficacy="Not reported"),
+        *(row(study=f"Harm {n}", comparator=f"B{n}", **harm) for n in range(8)),
+        row(comparator="Other"),
+        row(),
+        row(endpoint="PFS", endpoint_type="Secondary", efficacy="Longer PFS"),
+        row(study=MARKUP, regimen=MARKUP, endpoint=MARKUP),
+    ]
+    return build_in(tmp_path_factory.mktemp("odd"), results)
 
 
 @pytest.fixture(scope="module")
@@ -124,35 +158,30 @@ def test_filters_and_the_page_come_back_with_back_and_clear_at_once(visit, sampl
     assert studies(page) == second_page
 
 
-def test_the_best_matches_come_first(visit, build_rows):
-    names = {"IMPACT": "Melanoma", "ACT II": "Non-small cell lung cancer"}
-    names |= {"ACT I": "Anal cancer", "Lung": "Small cell lung cancer"}
-    page = visit(
-        build_rows(*(row(study=name, condition=disease) for name, disease in names.items()))
-    )
+def test_the_best_matches_come_first(visit, odd_rows):
+    page = visit(odd_rows)
     for query, wanted in {
         "ACT I": ["ACT I"],
         '"act ii"': ["ACT II"],
         "small cell lung cancer": ["Lung"],
-        "PMID 1001": ["ACT I"],
+        "PMID 1002": ["ACT I"],
         "false": [],
     }.items():
         page.fill("#search", query)
         assert studies(page) == wanted, query
 
 
-def test_rows_that_were_left_out_say_why(visit, build_rows):
-    page = visit(build_rows(row(), row(study="ABC-07", efficacy="Not reported")))
-    page.fill("#search", "abc-07")
+def test_rows_that_were_left_out_say_why(visit, odd_rows):
+    page = visit(odd_rows)
+    page.fill("#search", "xyz-07")
     expect(page.locator("#left-out")).to_contain_text("Left out: outcome text gives no label")
     page.click("#clear")
     page.click("#funnel >> text=outcome text gives no label")
-    expect(page.locator("#left-out")).to_contain_text("ABC-07")
+    expect(page.locator("#left-out")).to_contain_text("XYZ-07")
 
 
-def test_every_finding_has_its_reason(visit, build_rows):
-    harm = {"efficacy": "Lower VTE rate", "endpoint": "VTE rate"}
-    page = visit(build_rows(*(row(study=f"S{n}", comparator=f"B{n}", **harm) for n in range(8))))
+def test_every_finding_has_its_reason(visit, odd_rows):
+    page = visit(odd_rows)
     page.click("#audit >> text=Labels against their endpoint's polarity")
     page.click("#audit details[open] >> text=Browse all 8")
     expect(page.locator("#updates .finding", has_text="less is better")).to_have_count(8)
@@ -238,7 +267,6 @@ def test_a_review_over_two_sittings_and_its_rebuild(visit, build_rows):
     correct(page, "comparison")
     go(page, before["Regretted"]["id"])
     correct(page, "comparison")
-    page.close()
 
     page = visit(first, "#review")
     expect(page.locator("#review")).to_contain_text("It will lack 1 unfinished correction")
@@ -274,13 +302,14 @@ def test_a_review_over_two_sittings_and_its_rebuild(visit, build_rows):
     assert "erratum" not in str(third.manifest["notes"])
 
 
-def test_two_tabs_share_one_review(visit, sample):
-    ids = part(sample, "updates")["id"][:2]
-    tabs = [visit(sample, f"#{id}") for id in ids]
-    for number, tab in enumerate(tabs, 1):
-        correct(tab, "comparison")
-        for each in tabs:
-            expect(each.locator("#to-review")).to_have_text(f"Your review ({number})")
+def test_two_tabs_share_one_review(visit, tab, sample):
+    first, second = part(sample, "updates")["id"][:2]
+    with tab.context.new_page() as other:
+        pages = [visit(sample, f"#{first}"), visit(sample, f"#{second}", other)]
+        for number, page in enumerate(pages, 1):
+            correct(page, "comparison")
+            for each in pages:
+                expect(each.locator("#to-review")).to_have_text(f"Your review ({number})")
 
 
 def test_a_browser_that_keeps_nothing_still_saves_the_review(visit, sample):
@@ -315,7 +344,7 @@ def test_corrections_do_what_the_form_says_on_the_whole_table(whole_page):
     updates = part(rebuilt, "updates")
     answers, used = dict(updates["id", "answer"].rows()), set(updates["source_rows"].explode())
     assert len(promises) > 500
-    assert [note for note in rebuilt.manifest["notes"] if "erratum" in note] == []
+    assert "erratum" not in str(rebuilt.manifest["notes"])
     for promise in promises:
         if promise["choice"] not in ("comparison", "endpoint"):
             assert answers[promise["id"]] == promise["choice"]
@@ -374,23 +403,21 @@ def test_the_estimate_faces_as_the_abstract_does(whole_page, whole_corrected):
     go(whole_page, "browse")
 
 
-def test_an_outranked_row_links_to_the_result_that_won(visit, build_rows):
-    lesser = row(endpoint="PFS", endpoint_type="Secondary", efficacy="Longer PFS")
-    page = visit(build_rows(row(comparator="Other"), row(), lesser), "#browse?q=PFS")
+def test_an_outranked_row_links_to_the_result_that_won(visit, odd_rows):
+    page = visit(odd_rows, "#browse?q=PFS")
     page.click("#left-out >> text=S1 on OS")
     expect(page.locator(".answer")).to_contain_text("Betanib")
 
 
-def test_source_text_stays_text_on_the_page_in_the_address_and_in_the_csv(visit, build_rows):
-    markup = "=</script><img src=x><!-- data --><script>&a=#%"
-    page = visit(build_rows(row(study=markup, regimen=markup, endpoint=markup), row()))
-    page.fill("#search", markup)
+def test_source_text_stays_text_on_the_page_in_the_address_and_in_the_csv(visit, odd_rows):
+    page = visit(odd_rows)
+    page.fill("#search", MARKUP)
     page.reload()
-    assert (page.input_value("#search"), studies(page)) == (markup, [markup])
+    assert (page.input_value("#search"), studies(page)) == (MARKUP, [MARKUP])
     with page.expect_download() as download:
         page.click("#save-updates")
     with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        assert [line["study"] for line in csv.DictReader(file)] == [f"'{markup}"]
+        assert [line["study"] for line in csv.DictReader(file)] == [f"'{MARKUP}"]
     page.click("#updates [data-update]")
-    expect(page.locator("#story h2")).to_have_text(markup)
+    expect(page.locator("#story h2")).to_have_text(MARKUP)
     assert page.locator("img").count() == 0

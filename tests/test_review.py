@@ -1,12 +1,14 @@
 import json
 import shutil
+from functools import cache
 
 import duckdb
 import polars as pl
 import pytest
-from support import SAMPLE, build_in, part, row
+from support import SAMPLE, build_in, part, ratio, row
 
-from medkit_build import MedkitError, audit_release, diff_releases, explain, query_release
+from medkit_build import MedkitError, audit_release, diff_releases, explain, query_release, verify
+from medkit_build.review.guessers import guesser_scores
 from medkit_build.stages.result import Result
 from medkit_build.staging.ledger import Ledger
 from medkit_build.staging.store import Staging
@@ -65,84 +67,75 @@ def test_diff_exit_codes(cli, sample, sample_corrected):
     assert cli("medkit-build", "diff", sample.folder, "nothing").code == 2
 
 
-def test_audit_of_labels(build_rows):
-    def result(study, efficacy, endpoint, statistic="", estimate="", **more):
-        return row(
-            study=study,
-            efficacy=efficacy,
-            endpoint=endpoint,
-            statistic=statistic,
-            estimate=estimate,
-            **more,
-        )
+FACING = [f"facing {n}" for n in range(8)]
 
+
+@pytest.fixture(scope="module")
+def suspects(tmp_path_factory):
+    """A build in which each study's name says what the audit should, or should not, find in it."""
+
+    def result(study, efficacy, endpoint="OS", **more):
+        return row(study=study, condition=study, efficacy=efficacy, endpoint=endpoint, **more)
+
+    missed = "Did not meet primary endpoint of OS"
     results = [
         result("harm", "Lower VTE rate", "VTE rate"),
         result("verdict", "Better VTE rate", "VTE rate"),
-        result("wrong HR", "Longer OS", "OS", "HR", "1.4"),
-        result("right HR", "Longer OS", "OS", "HR", "0.7"),
-        result("right OR", "Higher ORR", "ORR", "OR", "1.9"),
-        result("odds of dying", "Longer OS", "OS", "OR", "0.6"),
+        result("wrong HR", "Longer OS", statistic="HR", estimate="1.4"),
+        result("right HR", "Longer OS", statistic="HR", estimate="0.7"),
+        result("right OR", "Higher ORR", "ORR", statistic="OR", estimate="1.9"),
+        result("odds of dying", "Longer OS", statistic="OR", estimate="0.6"),
         result("mixed", "Longer PFS", "PFS"),
-        result("mixed", "Shorter OS", "OS", endpoint_type="Secondary"),
+        result("mixed", "Shorter OS", endpoint_type="Secondary"),
         result("odd", "Higher zorbs", "zorbs", comparator="See paper"),
+        result("clear", missed, **ratio("0.7", "0.5", "0.9")),
+        result("missed", missed, **ratio("0.9", "0.7", "1.1")),
+        result("narrow", "Longer OS", **ratio("0.8", "0.6", "1.02")),
+        result("worse", "Non-inferior OS", **ratio("1.3", "1.1", "1.5")),
+        result("open", "Inconclusive whether non-inferior OS", **ratio("1.3", "1.1", "1.5")),
+        *(result(study, "Longer OS", statistic="HR", estimate="2") for study in FACING),
+        *(result("big", "Longer OS", comparator=f"B{n}") for n in range(60)),
+        *(result(f"plain {n}", "Longer OS") for n in range(400)),
     ]
-    checks = audit_release(build_rows(*results).folder)["checks"]
-    assert studies(checks["polarity"]) == ["harm"]
-    assert studies(checks["estimate"]) == ["wrong HR"]
-    assert studies(checks["other_endpoints"]) == ["mixed"]
-    assert studies(checks["unknown_polarity"]) == studies(checks["placeholder_names"]) == ["odd"]
+    names = sorted({result["study"] for result in results})
+    references = [(name, name, n + 10, "2001-01-01") for n, name in enumerate(names)]
+    references += [("missed", "missed", 8, "2002-01-03"), ("clear", "clear", 9, "2001-12-01")]
+    build = build_in(tmp_path_factory.mktemp("suspects"), results, references)
+    return build, audit_release(build.folder)["checks"]
 
 
-def test_audit_of_intervals_and_dates(build_rows):
-    def result(study, efficacy, *ratio):
-        numbers = dict(zip(("estimate", "est.lb", "est.ub"), ratio, strict=True))
-        return row(
-            study=study, comparator=f"{study}nib", efficacy=efficacy, statistic="HR", **numbers
-        )
-
-    results = [
-        result("clear", "Did not meet primary endpoint of OS", "0.7", "0.5", "0.9"),
-        result("missed", "Did not meet primary endpoint of OS", "0.9", "0.7", "1.1"),
-        result("narrow", "Longer OS", "0.8", "0.6", "1.02"),
-        result("worse", "Non-inferior OS", "1.3", "1.1", "1.5"),
-        result("open", "Inconclusive whether non-inferior OS", "1.3", "1.1", "1.5"),
-    ]
-    references = [(r["study"], "Melanoma", n + 1, "2001-01-01") for n, r in enumerate(results)]
-    references += [("missed", "Melanoma", 8, "2002-01-03"), ("clear", "Melanoma", 9, "2001-12-01")]
-    checks = audit_release(build_rows(*results, references=references).folder)["checks"]
-    assert studies(checks["estimate"]) == ["clear"]
-    assert studies(checks["win_includes_one"]) == ["narrow"]
-    assert studies(checks["noninferior_but_worse"]) == ["open", "worse"]
-    assert studies(checks["late_evidence"]) == ["missed"]
+def test_audit_of_labels_intervals_dates_and_weight(suspects):
+    _, checks = suspects
+    expected = {
+        "polarity": ["harm"],
+        "estimate": ["clear", *FACING, "wrong HR"],
+        "other_endpoints": ["mixed"],
+        "unknown_polarity": ["odd"],
+        "placeholder_names": ["odd"],
+        "win_includes_one": ["narrow"],
+        "noninferior_but_worse": ["open", "worse"],
+        "late_evidence": ["missed"],
+        "dominant_study": ["big"] * 60,
+    }
+    assert {name: studies(checks[name]) for name in expected} == expected
     assert all(check["meaning"].endswith(".") for check in checks.values())
 
 
-def test_a_finding_speaks_of_the_update_as_it_faces(build_rows):
-    results = [
-        row(study=f"S{n}", condition=f"D{n}", statistic="HR", estimate="2") for n in range(8)
-    ]
-    build = build_rows(*results)
-    findings = audit_release(build.folder)["checks"]["estimate"]["findings"]
+def test_a_finding_speaks_of_the_update_as_it_faces(suspects):
+    build, checks = suspects
+    details = {finding["study"]: finding["detail"] for finding in checks["estimate"]["findings"]}
     expected = {
         "Alphamab": "Alphamab is labelled superior, but its HR of 2.0 suggests inferior",
         "Betanib": "Betanib is labelled inferior, but its HR of 0.5 suggests superior",
     }
-    faces = dict(part(build, "updates").select("id", "regimen").rows())
-    assert set(faces.values()) == set(expected)
-    assert {f["id"]: f["detail"] for f in findings} == {id: expected[faces[id]] for id in faces}
+    faces = dict(part(build, "updates").select("study", "regimen").rows())
+    assert {faces[study] for study in FACING} == set(expected)
+    assert [details[study] for study in FACING] == [expected[faces[study]] for study in FACING]
 
 
-def test_audit_names_a_study_that_weighs_too_much(build_rows):
-    results = [row(study="Big", comparator=f"B{n}") for n in range(60)]
-    results += [row(study=f"S{n}", comparator=f"C{n}") for n in range(400)]
-    check = audit_release(build_rows(*results).folder)["checks"]["dominant_study"]
-    assert set(studies(check)) == {"Big"}
-
-
-def test_placebo_loses_and_the_longer_name_wins(build_rows):
-    results = [row(study=f"S{n}", regimen=f"D{n}", comparator="Placebo") for n in range(6)]
-    guessers = audit_release(build_rows(*results).folder)["guessers"]
+def test_placebo_loses_and_the_longer_name_wins():
+    rows = [("D1", "Placebo", "superior"), ("Placebo", "D2", "inferior")]
+    guessers = guesser_scores(pl.DataFrame(rows, ["regimen", "comparator", "answer"], orient="row"))
     assert guessers["placebo loses"]["accuracy"] == 1
     assert guessers["the longer name wins"]["accuracy"] == 0
 
@@ -244,7 +237,9 @@ def test_a_record_that_is_lost_without_a_reason_stops_the_build(sample, tmp_path
         ledger.close(ledger.record("canonicalize", Result(part(sample, "updates"))))
 
 
-def test_verify_notices_a_changed_cell_and_can_be_updated(cli, tmp_path):
+def test_verify_notices_a_changed_cell_and_can_be_updated(cli, tmp_path, monkeypatch):
+    # The three commands read the same tables, so they can share one build of each rule set.
+    monkeypatch.setattr(verify, "_figures", cache(verify._figures))
     folder = shutil.copytree(SAMPLE, tmp_path / "in")
     documents = folder / "docs.csv"
     documents.write_bytes(documents.read_bytes().replace(b"paper", b"Paper"))

@@ -2,7 +2,9 @@ import polars as pl
 import pytest
 from support import ROOT, part, row
 
-from medkit_build import MedkitError
+from medkit_build import MedkitError, build_release
+from medkit_build.prompts.templating import Templates
+from medkit_build.prompts.wording import template_wording
 
 
 @pytest.fixture
@@ -16,17 +18,30 @@ def templates(tmp_path):
     return write
 
 
+@pytest.fixture
+def prompts(sample):
+    """By probe, the prompts of an update of the sample with some values changed. It needs no build."""
+
+    def render(folder, **values):
+        update = part(sample, "updates").head(1)
+        update = update.with_columns(pl.lit(value).alias(name) for name, value in values.items())
+        return update.select(**template_wording(Templates(folder))).row(0, named=True)
+
+    return render
+
+
 @pytest.mark.parametrize("name", ["update.j2", "probes/update.j2"])
-def test_one_template_is_overridden(build_rows, templates, name):
-    table = part(build_rows(row(), templates=templates(name, "{{ condition }}?\n")), "medkit")
-    assert table["closed question 1"].item() == "Melanoma?"
-    assert "Alphamab" in table["closed question 2"].item()
+def test_one_template_is_overridden(prompts, templates, name):
+    asked = prompts(templates(name, "{{ condition }}?\n"), condition="Melanoma", regimen="Alphamab")
+    assert asked["update"] == "Melanoma?"
+    assert "Alphamab" in asked["lexical_a"]
 
 
-def test_templates_may_look_at_values(build_rows, templates):
+def test_templates_may_look_at_values(prompts, templates):
     folder = templates("_role.j2", '{{ condition | upper }}{% if "PFS" == endpoint %}!{% endif %}')
-    table = part(build_rows(row(), row(study="S2", endpoint="PFS"), templates=folder), "medkit")
-    assert [text.splitlines()[0] for text in table["open question 1"]] == ["MELANOMA", "MELANOMA!"]
+    for endpoint, opening in {"OS": "MELANOMA\n", "PFS": "MELANOMA!\n"}.items():
+        asked = prompts(folder, condition="Melanoma", endpoint=endpoint)
+        assert asked["compositional"].startswith(opening)
 
 
 DETAIL = "{{ id }} {{ biomarker }} {{ regimen }}={{ regimen_modifier }} {{ estimate }} {{ fold }}"
@@ -50,9 +65,9 @@ def test_templates_get_the_detail_of_the_update_or_of_its_partner(build_rows, te
     assert table["locality_question"].to_list() == expected[::-1]
 
 
-def test_a_copy_of_all_bundled_templates_changes_nothing(build_rows):
-    copied = build_rows(row(), templates=ROOT / "templates")
-    assert part(copied, "medkit").equals(part(build_rows(row()), "medkit"))
+def test_a_copy_of_all_bundled_templates_changes_nothing(sample):
+    copied = build_release(templates=ROOT / "templates")
+    assert part(copied, "medkit").equals(part(sample, "medkit"))
 
 
 @pytest.mark.parametrize("build", ["sample", "sample_corrected"])
@@ -64,9 +79,9 @@ def test_the_update_probe_holds_the_subject_of_an_edit_once(request, build):
     assert table.select(question.str.count_matches("compared to").eq(1).all()).item()
 
 
-def test_source_text_stays_text(build_rows):
+def test_source_text_stays_text(prompts):
     name = "{{x}} {% raw %} \0endpoint\0 <b>"
-    assert name in part(build_rows(row(regimen=name)), "medkit")["closed question 1"].item()
+    assert name in prompts(None, regimen=name)["update"]
 
 
 @pytest.mark.parametrize(

@@ -11,17 +11,10 @@ from support import ROOT, contents
 def test_a_wheel_builds_outside_the_checkout(sample, tmp_path):
     unwanted = shutil.ignore_patterns(".*", "build", "output", "tests", "*.egg-info", "__pycache__")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=unwanted)
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-deps",
-        "--no-build-isolation",
-        "--no-index",
-    ]
-    subprocess.run([*pip, "--target", "site", source], check=True)
+    make = "from setuptools import build_meta; build_meta.build_wheel('..')"
+    subprocess.run([sys.executable, "-c", make], cwd=source, check=True, capture_output=True)
+    [wheel] = tmp_path.glob("*.whl")
+    shutil.unpack_archive(wheel, "site", "zip")
     shutil.rmtree(source)
     code = "import medkit_build as m; m.build_release(); print(m.__file__)"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
