@@ -16,8 +16,7 @@ from ..probes import PROBES
 from ..prompts.templating import Templates
 from ..prompts.wording import shared_opening
 from ..review.audit import audit
-from ..rules.phrases import rank_in
-from ..stages.canonicalize.endpoints import CONTENT, OUTRANKED
+from ..stages.canonicalize.endpoints import OUTRANKED, best_first
 from .contents import Contents
 
 CHUNK_ROWS = 256
@@ -92,20 +91,18 @@ def _sources(contents: Contents) -> pl.DataFrame:
 
 def _outranked(contents: Contents) -> pl.LazyFrame:
     """Each outranked row, the update that won, and whether it is the best on another endpoint."""
-    rules, rows = contents.rule_set.rules, with_pair(contents.comparisons).lazy()
+    rows = with_pair(contents.comparisons).lazy()
     winners = contents.updates.lazy().select(outranked_by="id", source_row="source_rows")
     # Rows may be merged across contexts and diseases, so these need only be as alike as possible.
     same = [pl.col(name).eq_missing(pl.col(f"{name}_right")) for name in (*_SETTING, "regimen")]
     other_endpoint = pl.col("endpoint_key") != pl.col("endpoint_key_right")
-    ranks = (rank_in("endpoint_type", rules.endpoint_types), rank_in("endpoint", rules.endpoints))
-    by_name = ["endpoint"] if rules.switches.one_update_per_pair else []
     is_next = other_endpoint & pl.col("outranked_by").is_first_distinct()
     return (
         rows.join(contents.rejects.lazy().filter(reason=OUTRANKED), "source_row", "semi")
         .join(winners.explode("source_row").join(rows, "source_row"), ["study", *PAIR])
         .sort(*same, "outranked_by", "part", descending=True)
         .unique("source_row", keep="first")
-        .sort(~other_endpoint, *ranks, *by_name, *CONTENT, nulls_last=True)
+        .sort(~other_endpoint, *best_first(contents.rule_set.rules), nulls_last=True)
         .select("source_row", "outranked_by", is_next=is_next)
     )
 
