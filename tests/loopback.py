@@ -1,8 +1,10 @@
 """A scripted HTTP server on loopback, and the replies of the real services."""
 
 import json
+import socket
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -74,6 +76,19 @@ class Server:
     def close(self):
         self._http.shutdown()
         self._http.server_close()
+
+
+@contextmanager
+def failing_proxy(monkeypatch, start):
+    """Send all requests through a loopback port where nothing listens. Yields its address."""
+    for variable in ("no_proxy", "http_proxy", "https_proxy"):
+        monkeypatch.delenv(variable, raising=False)
+        monkeypatch.delenv(variable.upper(), raising=False)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*closed.getsockname())
+        monkeypatch.setenv("all_proxy", start + address)
+        yield address
 
 
 def article(pmid, title=None, inside="", after=""):

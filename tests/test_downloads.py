@@ -2,12 +2,11 @@
 
 import hashlib
 import shutil
-import socket
 from pathlib import Path
 
 import pytest
-from loopback import Reply, efetch
-from support import MARCH, SAMPLE, contents, needs_data, part
+from loopback import Reply, efetch, failing_proxy
+from support import MARCH, SAMPLE, needs_data, part
 
 from medkit_build import MedkitError, build_release, list_snapshots
 from medkit_build.sources import snapshot
@@ -139,7 +138,7 @@ def test_latest_from_dataverse(dataverse, server):
     assert cached_tables() == sorted(TABLES)
     assert part(build, "medkit")["evidence"].str.starts_with("Title ").all()
     asked = len(server.requests)
-    assert contents(build_release("v54").folder) == contents(build.folder)
+    assert snapshot.open_snapshot("v54", offline=False).manifest_entry == origin
     assert fetched("latest", offline=True) == fetched("v54")
     assert len(server.requests) == asked
     assert list_snapshots().select("snapshot", "state").rows() == [
@@ -219,13 +218,9 @@ def test_a_per_minute_limit_that_names_no_wait_is_outwaited(pinned, server, wait
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks5h", "http", "gopher"])
 def test_a_proxy_that_fails_is_named(pinned, monkeypatch, scheme):
-    for variable in ("no_proxy", "http_proxy", "https_proxy"):
-        monkeypatch.delenv(variable, raising=False)
-        monkeypatch.delenv(variable.upper(), raising=False)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        proxy = "{}:{}".format(*closed.getsockname())
-        monkeypatch.setenv("all_proxy", f"{scheme}://me:secret@{proxy}")
-        with pytest.raises(MedkitError, match=f"through the proxy {scheme}://{proxy} ") as error:
-            build_release("small")
+    with (
+        failing_proxy(monkeypatch, f"{scheme}://me:secret@") as proxy,
+        pytest.raises(MedkitError, match=f"through the proxy {scheme}://{proxy} ") as error,
+    ):
+        build_release("small")
     assert "secret" not in str(error.value)

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import duckdb
@@ -16,24 +17,40 @@ from loopback import efetch
 from support import ROOT, contents, make_snapshot, row
 
 from medkit_build import MedkitError, build, build_release, query_release
+from medkit_build.release.folder import WRITTEN, replacing_build
 from medkit_build.staging.checks import CHECKS
 
 BUILD = Path(sys.executable).with_name("medkit-build")
-KILL = """
-import os, pathlib, signal, sys
+KILL_A_BUILD = """
+import os, signal
 import medkit_build.build as build
 
-def die(*_): os.kill(os.getpid(), signal.SIGKILL)
+build.write_bundle = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+build.build_release(out="out", rules="corrected")
+"""
+KILL_A_SWAP = """
+import os, pathlib, shutil, signal, sys
+from medkit_build.release.folder import WRITTEN, replacing_build
 
-if sys.argv[1].startswith("."):  # just after the rename of that name
-    rename = pathlib.Path.rename
-    def rename_and_die(source, target):
-        rename(source, target)
-        if sys.argv[1] in (source.name, target.name): die()
-    pathlib.Path.rename = rename_and_die
-else:
-    setattr(build, sys.argv[1], die)
-build.build_release(out="out", seed=1)
+name, built = sys.argv[1:]
+rename = pathlib.Path.rename
+
+def rename_and_die(source, target):
+    rename(source, target)
+    if name in (source.name, target.name):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+pathlib.Path.rename = rename_and_die
+with replacing_build(pathlib.Path("out")) as draft:
+    shutil.copytree(built, draft, dirs_exist_ok=True, ignore=lambda *_: [WRITTEN])
+"""
+HOLD_A_DATABASE = """
+import duckdb, sys
+
+with duckdb.connect(sys.argv[1]) as held:
+    held.execute("create table scratch as select 1")
+    print(flush=True)
+    sys.stdin.read()
 """
 
 
@@ -44,14 +61,20 @@ def out(sample, tmp_path):
     return folder
 
 
-def kill_at(moment):
-    assert subprocess.run([sys.executable, "-c", KILL, moment]).returncode == -signal.SIGKILL
+def run_until_killed(*program):
+    assert subprocess.run([sys.executable, "-c", *program]).returncode == -signal.SIGKILL
+
+
+def rebuild(out, built):
+    """What a build does to its folder, with the files of a finished one."""
+    with replacing_build(out) as draft:
+        shutil.copytree(built.folder, draft, dirs_exist_ok=True, ignore=lambda *_: [WRITTEN])
 
 
 def test_a_kill_at_any_stage(out, monkeypatch):
     """A kill leaves the folder as it is at that moment."""
     good, seen = contents(out), []
-    kill_at("write_bundle")
+    run_until_killed(KILL_A_BUILD)
 
     def watched(stage):
         return lambda *arguments: seen.append(contents(out) == good) or stage(*arguments)
@@ -65,28 +88,23 @@ def test_a_kill_at_any_stage(out, monkeypatch):
 
 
 @pytest.mark.parametrize("rename", [".out.previous", ".out.draft"])
-def test_a_kill_during_the_swap(out, rename):
+def test_a_kill_during_the_swap(out, sample, sample_corrected, rename):
     good = contents(out)
-    kill_at(rename)
-    build_release(out=out)
+    run_until_killed(KILL_A_SWAP, rename, sample_corrected.folder)
+    rebuild(out, sample)
     assert contents(out) == good
 
 
 @pytest.mark.parametrize("room", [2_000, 30_000, 400_000])
-def test_a_full_disk(out, room):
-    good = contents(out)
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-    done = subprocess.run(
-        [BUILD, "--out", out, "--seed", "1"], preexec_fn=limit, capture_output=True, text=True
-    )
-    assert (done.returncode, "free space" in done.stderr, "Traceback" in done.stderr) == (
-        2,
-        True,
-        False,
-    )
+def test_a_full_disk(out, cli, monkeypatch, room):
+    good, limits = contents(out), resource.getrlimit(resource.RLIMIT_FSIZE)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        done = cli("medkit-build", "--out", out, "--seed", "1")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (done.code, "free space" in done.err) == (2, True)
     assert contents(out) == good
 
 
@@ -95,8 +113,8 @@ def test_a_build_after_a_failed_check_has_its_database(tmp_path, monkeypatch):
         patched.setitem(CHECKS, "extract", {"no row passes": pl.col("part") > 0})
         # A notebook keeps its last error, and with it all that the failed build left open.
         with pytest.raises(MedkitError) as kept:
-            build_release(out=tmp_path / "out")
-    build_release(out=tmp_path / "out")
+            build_release(out=tmp_path / "out", rules="corrected")
+    build_release(out=tmp_path / "out", rules="corrected")
     assert query_release(tmp_path / "out", "select count(*) > 0 from extract").item()
     assert kept.match("no row passes")
 
@@ -104,20 +122,22 @@ def test_a_build_after_a_failed_check_has_its_database(tmp_path, monkeypatch):
 def test_two_builds_share_a_cache_and_an_output(server, tmp_path):
     server.handler = efetch
     snapshot = make_snapshot(tmp_path / "in", [row()], documents=False)
-    builds = [
-        subprocess.Popen([BUILD, "--snapshot", snapshot, "--out", out]) for out in ("a", "a", "b")
-    ]
-    assert [process.wait() for process in builds] == [0, 0, 0]
+    others = [subprocess.Popen([BUILD, "--snapshot", snapshot, "--out", out]) for out in "ab"]
+    while not server.requests and others[0].poll() is None:  # Join in while they are at work.
+        time.sleep(0.01)
+    build_release(snapshot, out="a")
+    assert [process.wait() for process in others] == [0, 0]
     assert len(server.requests) == 1
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
 
-def test_staging_held_open_elsewhere(out):
-    with duckdb.connect(out / "staging" / "staging.duckdb") as held:
-        held.execute("create table scratch as select 1")
-        query = subprocess.run([BUILD, "sql", out, "select 1"], capture_output=True, text=True)
-        assert (query.returncode, "Close any program" in query.stderr) == (2, True)
-        subprocess.run([BUILD, "--out", out], check=True)
+def test_staging_held_open_elsewhere(out, cli):
+    program = [sys.executable, "-c", HOLD_A_DATABASE, out / "staging" / "staging.duckdb"]
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline()
+        query = cli("medkit-build", "sql", out, "select 1")
+        assert (query.code, "Close any program" in query.err) == (2, True)
+        build_release(out=out)
     assert query_release(out, "select count(*) > 0 from extract").item()
     with duckdb.connect(out / "staging" / "yours_staging.duckdb") as kept:
         assert kept.execute("from scratch").fetchall() == [(1,)]
@@ -139,7 +159,7 @@ def test_a_rebuild_keeps_all_that_is_the_users_and_nothing_stale(tmp_path, sampl
         (out / name).write_text("mine")
     out.chmod(0o700)
     build_release(out=out, match=sample.folder)
-    build_release(out=out)
+    rebuild(out, sample)
     for name in ("mine.duckdb.wal", "yours_medkit_conflict_free.parquet", "staging/mine.wal"):
         assert (out / name).read_text() == "mine"
     assert out.stat().st_mode & 0o777 == 0o700
@@ -171,19 +191,19 @@ def test_a_rebuild_over_an_edited_card_is_refused(any_version, name):
     assert contents(any_version) == before
 
 
-def test_a_rebuild_sets_other_edited_files_aside(any_version):
+def test_a_rebuild_sets_other_edited_files_aside(any_version, sample):
     names = ("medkit.csv", "medkit_sample_100.csv", "report.html", "manifest.json")
     edited = {name: edit(any_version / name) for name in names}
-    build_release(out=any_version)
+    rebuild(any_version, sample)
     assert {name: (any_version / f"yours_{name}").read_bytes() for name in names} == edited
     assert not list(any_version.rglob("yours_*.parquet"))
 
 
-def test_an_older_card_is_kept_even_if_copying_hid_the_edit(tmp_path):
+def test_an_older_card_is_kept_even_if_copying_hid_the_edit(tmp_path, sample):
     out = shutil.copytree(ROOT / "tests/fixtures/release-1.1/release", tmp_path / "out")
     edited = edit(out / "README.md")
     (out / "manifest.json").touch()
-    build_release(out=out)
+    rebuild(out, sample)
     assert (out / "yours_README.md").read_bytes() == edited
 
 

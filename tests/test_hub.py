@@ -1,14 +1,14 @@
 """The published benchmark, from a loopback server that plays the Hugging Face Hub."""
 
 import hashlib
-import socket
 
 import pytest
 from huggingface_hub import close_session
 from huggingface_hub.utils import _http
-from loopback import Reply
+from loopback import Reply, failing_proxy
+from support import part
 
-from medkit_build import MedkitError, build_release, read_release
+from medkit_build import MedkitError, read_release
 from medkit_build.release.read import release_files
 
 COMMIT = "a" * 40
@@ -27,12 +27,13 @@ configs:
 
 
 @pytest.fixture
-def hub(server, monkeypatch, tmp_path):
+def hub(server, monkeypatch, tmp_path, waits):
     """The repository's files, by name."""
     files = {}
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     monkeypatch.setenv("HF_TOKEN", "hf_not_a_real_token")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(_http.time, "sleep", waits.append)
 
     def handler(request):
         if request.path == "/api/datasets/bethgelab/MedKIT" and files:
@@ -52,7 +53,7 @@ def test_the_card_says_which_file_is_the_benchmark(hub, server, sample, suffix):
     hub["README.md"] = CARD.format(f"data/full*.{suffix}").encode()
     hub[f"data/full.{suffix}"] = (sample.folder / f"medkit.{suffix}").read_bytes()
     hub["data/train-other.parquet"] = hub[f"data/full/old.{suffix}"] = b"something else"
-    assert build_release(match="published", seed=1).manifest["match"]["identical"]
+    assert read_release("published").table.equals(part(sample, "medkit"))
     assert {r.headers.get("authorization") for r in server.requests} == {
         "Bearer hf_not_a_real_token"
     }
@@ -61,9 +62,24 @@ def test_the_card_says_which_file_is_the_benchmark(hub, server, sample, suffix):
     assert server.requests == []
 
 
-def test_the_rate_limit_is_outwaited(hub, server, sample, monkeypatch):
-    waits = []
-    monkeypatch.setattr(_http.time, "sleep", waits.append)
+@pytest.mark.parametrize(
+    "config",
+    [
+        "{data_files: d/b.csv}",
+        "{data_files: [b.csv], data_dir: d}",
+        "{data_files: {test: d/a.csv, train: [d/b.csv]}}",
+        "{config_name: main, default: true, data_files: [{split: train, path: [d/b.*]}]}",
+    ],
+)
+def test_every_way_to_name_the_train_split(hub, sample, config):
+    hub["README.md"] = (
+        f"---\nconfigs: [{{config_name: x, data_files: d/a.csv}}, {config}]\n---\n".encode()
+    )
+    hub["d/a.csv"], hub["d/b.csv"] = b"other", (sample.folder / "medkit.csv").read_bytes()
+    assert [path.read_bytes() for path in release_files("published", False)] == [hub["d/b.csv"]]
+
+
+def test_the_rate_limit_is_outwaited(hub, server, sample, waits):
     hub["data/train-00000-of-00001.parquet"] = (sample.folder / "medkit.parquet").read_bytes()
     server.script = [Reply("slow down", 429, {"RateLimit": '"api";r=0;t=200'})]
     assert read_release("published").table.height == sample.manifest["statistics"]["updates"]
@@ -82,14 +98,8 @@ def test_failures_name_the_way_round(hub):
 
 
 def test_a_proxy_that_fails_is_named(hub, monkeypatch):
-    for variable in ("no_proxy", "http_proxy", "https_proxy"):
-        monkeypatch.delenv(variable, raising=False)
-        monkeypatch.delenv(variable.upper(), raising=False)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        proxy = "socks5://{}:{}".format(*closed.getsockname())
-        monkeypatch.setenv("all_proxy", proxy)
+    with failing_proxy(monkeypatch, "socks5://") as proxy:
         close_session()  # The Hub's client reads the environment once.
-        with pytest.raises(MedkitError, match=f"through the proxy {proxy}"):
+        with pytest.raises(MedkitError, match=f"through the proxy socks5://{proxy}"):
             read_release("published")
     close_session()

@@ -6,19 +6,24 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import SAMPLE, facts, part, row
+from support import SAMPLE, claims, part, row
 
-from medkit_build import MedkitError, build_release
+from medkit_build import Build, MedkitError, build_release
 from medkit_build.prompts.wording import FIELDS, fill
 from medkit_build.release.recover import recover_template
 
 
 @pytest.fixture(scope="module")
-def target(tmp_path_factory):
-    """The sample as another program might publish it: other draws, words and orders."""
-    folder = tmp_path_factory.mktemp("target")
+def theirs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("theirs")
     (folder / "_role.j2").write_text("Their {{ '{{' }}own}} words.")
-    table = part(build_release(out=folder / "build", seed=5, templates=folder), "medkit")
+    return build_release(out=folder / "build", seed=5, templates=folder)
+
+
+@pytest.fixture(scope="module")
+def target(theirs):
+    """The sample as another program might publish it: other draws, words and orders."""
+    folder, table = theirs.folder.parent, part(theirs, "medkit")
     turned = table.with_columns(
         pl.col("pmids").str.split(";").list.reverse().list.join(";"),
         pl.col("evidence").str.split("\n\n").list.reverse().list.join("\n\n"),
@@ -27,14 +32,12 @@ def target(tmp_path_factory):
     return folder / "theirs.parquet"
 
 
-def test_every_cell_and_order_is_rebuilt(target, cli):
+def test_every_cell_and_order_is_rebuilt_and_staged(target, cli):
     done = cli("medkit-build", "--match", target, "--out", "out")
     assert (done.code, "Every cell is identical" in done.out) == (0, True)
     assert pl.read_parquet("out/medkit.parquet").equals(pl.read_parquet(target))
 
-
-def test_every_staged_table_agrees_with_a_matched_release(target):
-    build = build_release(match=target)
+    build = Build(Path("out"), {})
     updates = part(build, "updates").sort("id")
     for stage in ("canonicalize", "evidence", "probes", "conflicts", "locality"):
         staged = part(build, f"staging/{stage}").join(updates, "id", "semi").sort("id")
@@ -44,8 +47,7 @@ def test_every_staged_table_agrees_with_a_matched_release(target):
     assert 0 < part(build, "staging/match")["turned"].sum() < updates.height
 
 
-def test_a_changed_outcome_changes_only_its_update_and_its_users(target, tmp_path):
-    theirs = build_release(match=target)
+def test_a_changed_outcome_changes_only_its_update_and_its_users(theirs, target, tmp_path):
     updates = part(theirs, "updates")
     changed = updates.filter(
         pl.col("id").is_in(updates["locality_id"].implode()), answer="superior"
@@ -62,17 +64,17 @@ def test_a_changed_outcome_changes_only_its_update_and_its_users(target, tmp_pat
     assert match["identical_cells"]["locality_question"] == updates.height
 
 
-@pytest.mark.parametrize(
-    "column", ["evidence", "ground truth", "closed question 2", "endpoint_type"]
-)
-def test_no_cell_is_copied_through(target, cli, column):
+def test_no_cell_is_copied_through(target, cli):
     table = pl.read_parquet(target)
-    table[3, column] += " tampered"
+    columns = ["evidence", "ground truth", "closed question 2", "endpoint_type"]
+    for number, column in enumerate(columns, 3):
+        table[number, column] += " tampered"
     table.write_parquet("tampered.parquet")
     assert cli("medkit-build", "--match", "tampered.parquet", "--out", "out").code == 1
     assert pl.read_parquet("out/medkit.parquet").equals(pl.read_parquet(target))
     cells = json.loads(Path("out/manifest.json").read_bytes())["match"]["identical_cells"]
-    assert {name for name, count in cells.items() if count < table.height} == {column}
+    differing = {name: table.height - same for name, same in cells.items() if same < table.height}
+    assert differing == dict.fromkeys(columns, 1)
 
 
 def test_updates_on_one_side_only(target):
@@ -90,7 +92,8 @@ def test_wording_alone_asks_new_facts(target, build_rows):
     build = build_rows(*results, wording=target)
     prompts = part(build, "medkit").select("^.*(question [123m]|generation 1|_question)$")
     assert all(text.startswith("Their {{own}} words.") for column in prompts for text in column)
-    assert facts(part(build, "medkit")) == facts(part(build_rows(*results), "medkit"))
+    assert claims(part(build, "medkit")) == ["Alphamab > Betanib on OS", "Alphamab > C"]
+    assert part(build, "medkit")["evidence"].to_list() == ["Paper 1001.", "Paper 1002."]
 
 
 def test_prompts_without_a_template_are_refused(target):

@@ -168,11 +168,11 @@ def test_unknown_and_placeholder_pmids_are_rejects(entrez, tmp_path):
     folder = make_snapshot(
         tmp_path / "in", [row(study=f"S{n}") for n in range(3)], references, documents=False
     )
-    for _ in range(2):
-        assert reasons(build_release(folder)) == {
-            2: "no document: unknown to PubMed",
-            3: "no document: placeholder PMID",
-        }
+    assert reasons(build_release(folder)) == {
+        2: "no document: unknown to PubMed",
+        3: "no document: placeholder PMID",
+    }
+    assert fetch([1, 2])["status"].to_list() == ["from PubMed", "unknown to PubMed"]
     assert [request.form["id"] for request in entrez.requests] == ["1,2", "2"]
 
 

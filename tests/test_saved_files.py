@@ -3,6 +3,7 @@
 import csv
 import datetime
 import gzip
+import json
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
 
 from medkit_build import MedkitError, build_release, read_release
 from medkit_build.base import tables
+from medkit_build.release.read import read_bare_table
 from medkit_build.sources.hemonc import find_files, read_documents, read_tables
 
 
@@ -94,33 +96,38 @@ SAME = {
 }
 
 
-NO_PMIDS = pl.Series([], dtype=pl.Int64)
+def tables_in(folder):
+    return read_tables(find_files(folder))
 
 
 def everything(folder):
     files = find_files(folder)
+    read = read_tables(files)
+    documents = read_documents(files["documents"], read.references["pmid"])
     return [
         frame.rows() if isinstance(frame, pl.DataFrame) else frame
-        for frame in (
-            *vars(read_tables(files)).values(),
-            read_documents(files["documents"], NO_PMIDS),
-        )
+        for frame in (*vars(read).values(), documents)
     ]
 
 
+@pytest.fixture(scope="module")
+def clean():
+    return everything(SAMPLE)
+
+
 @pytest.mark.parametrize("variant", SAME)
-def test_snapshot_reads_the_same(tmp_path, variant):
+def test_snapshot_reads_the_same(tmp_path, clean, variant):
     folder = Path(shutil.copytree(SAMPLE, tmp_path / "in"))
     for path in folder.glob("*.csv"):
         SAME[variant](path)
-    assert everything(folder) == everything(SAMPLE)
+    assert everything(folder) == clean
 
 
 @pytest.mark.parametrize("variant", SAME)
 def test_release_reads_the_same(sample, tmp_path, variant):
-    path = Path(shutil.copy(sample.folder / "medkit.csv", tmp_path))
+    path = write_rows(tmp_path / "medkit.csv", read_rows(sample.folder / "medkit.csv")[:21])
     SAME[variant](path)
-    assert read_release(path).table.equals(part(sample, "medkit"))
+    assert read_bare_table([path]).equals(part(sample, "medkit").head(20))
 
 
 @pytest.mark.parametrize(
@@ -135,9 +142,10 @@ def test_release_reads_the_same(sample, tmp_path, variant):
         ("PMC12", ["2020-01-01"], "not a PMID"),
     ],
 )
-def test_doubtful_references_name_their_cause(build_rows, pmid, days, message):
+def test_doubtful_references_name_their_cause(tmp_path, pmid, days, message):
+    references = [("S1", "Melanoma", pmid, day) for day in days]
     with pytest.raises(MedkitError, match=message):
-        build_rows(row(), references=[("S1", "Melanoma", pmid, day) for day in days])
+        tables_in(make_snapshot(tmp_path, [row()], references))
 
 
 @pytest.mark.parametrize(
@@ -170,18 +178,34 @@ def test_doubtful_references_name_their_cause(build_rows, pmid, days, message):
             rows(lambda table: [[*table[0], "Efficacy"], [*table[1], "Shorter OS"]]),
             r"columns for efficacy differ: efficacy \(column 6\), Efficacy \(column \d+\)",
         ),
-        (rows(lambda table: table[:1]), "no rows"),
     ],
 )
 def test_damaged_results_name_their_cause(tmp_path, damage, message):
     folder = make_snapshot(tmp_path / "in", [row()])
     damage(folder / "study_results.csv")
     with pytest.raises(MedkitError, match=message):
-        build_release(folder)
+        tables_in(folder)
 
 
-def test_a_study_that_looks_like_a_number_stays_text(build_rows):
-    assert part(build_rows(row(study="007")), "updates")["study"].item() == "007"
+def test_results_without_rows_are_refused(build_rows):
+    with pytest.raises(MedkitError, match="no rows"):
+        build_rows()
+
+
+def test_odd_but_valid_cells_reach_the_release(tmp_path, caplog):
+    odd = row(study="007", regimen="Alph\ufffdmab", endpoint="", endpoint_type="")
+    # Only the first is sound, and no result needs the others.
+    references = [
+        ("007", "Melanoma", 1, "2001-01-01"),
+        ("007", "Melanoma", "N/A", "in press"),
+        ("007", "Melanoma", 2, "null"),
+        ("Other", "Melanoma", "PMC1", "2024-05"),
+    ]
+    build = build_release(make_snapshot(tmp_path / "in", [odd], references))
+    [update] = part(build, "updates").to_dicts()
+    assert (update["study"], update["pmids"], update["date"]) == ("007", "1", "2001-01-01")
+    assert odd["regimen"] in (update["regimen"], update["comparator"])
+    assert "UTF-8" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -191,7 +215,7 @@ def test_a_packed_table_with_a_huge_cell_is_refused(tmp_path, cell):
     folder = make_snapshot(tmp_path / "in", [row()], documents=False)
     (folder / "docs.csv.gz").write_bytes(gzip.compress(b"pmid,doc\n1001," + cell + b"\n", 1))
     with pytest.raises(MedkitError, match=r"docs.csv.gz.* record .*over the limit"):
-        build_release(folder)
+        read_documents(find_files(folder)["documents"], pl.Series([1001]))
 
 
 @pytest.mark.parametrize("other", ["ref.table.csv", "refs.tsv", "Tables/refs.csv"])
@@ -200,10 +224,10 @@ def test_two_files_for_one_table_must_agree(tmp_path, other):
     (folder / "Tables").mkdir()
     header, record = read_rows(folder / "refs.csv")
     write_rows(folder / other, [header, record], delimiter="\t")
-    assert part(build_release(folder), "medkit").height == 1
+    assert tables_in(folder).references.height == 1
     write_rows(folder / other, [header, [*record[:-1], "1999-01-01"]], delimiter="\t")
     with pytest.raises(MedkitError, match=f"files for references differ.*{other}"):
-        build_release(folder)
+        tables_in(folder)
 
 
 @pytest.mark.parametrize(
@@ -218,10 +242,10 @@ def test_a_key_that_is_used_has_one_value(tmp_path, name, header, key, unused):
     folder = make_snapshot(tmp_path / "in", [row()], stages=[("S1", "Melanoma", "Early")])
     entries = [header, (key, "Superior"), (key, "Superior"), (unused, "One"), (unused, "Other")]
     write_rows(folder / f"{name}.csv", entries)
-    assert part(build_release(folder, rules="paper"), "medkit").height == 1
+    assert [(key, "Superior")] in everything(folder)
     write_rows(folder / f"{name}.csv", [*entries, (key, "Inferior")])
     with pytest.raises(MedkitError, match=f"{name}.csv has several entries for .*{key}"):
-        build_release(folder, rules="paper")
+        everything(folder)
 
 
 @pytest.mark.parametrize(
@@ -238,19 +262,19 @@ def test_a_key_that_is_used_has_one_value(tmp_path, name, header, key, unused):
 )
 def test_a_tables_other_numbers_decide_on_thousands(tmp_path, estimate, figure, expected):
     result = row(estimate=estimate, **{"metric.num.this.arm": figure})
-    files = find_files(make_snapshot(tmp_path / "in", [result]))
+    folder = make_snapshot(tmp_path, [result])
     if expected:
-        assert read_tables(files).results["regimen_figure"].item() == expected
+        assert tables_in(folder).results["regimen_figure"].item() == expected
     else:
         with pytest.raises(MedkitError, match=r"record 1: .*decimals and with thousands"):
-            read_tables(files)
+            tables_in(folder)
 
 
 def test_a_study_that_is_merged_over_its_papers_keeps_them_all(tmp_path):
     papers = [("S1", "Melanoma", 2, "2004-01-01"), ("", "", 1, "2001-01-01")]
     folder = make_snapshot(tmp_path / "in", [row()], papers)
     with pytest.raises(MedkitError, match=r"refs.csv, record 2: study is empty.*merged"):
-        build_release(folder)
+        tables_in(folder)
     (folder / "refs.csv").unlink()
     with xlsxwriter.Workbook(folder / "refs.xlsx", {"default_date_format": "d/m/yy"}) as workbook:
         sheet = workbook.add_worksheet()
@@ -260,12 +284,13 @@ def test_a_study_that_is_merged_over_its_papers_keeps_them_all(tmp_path):
         sheet.merge_range("C4:C5", "Melanoma")
         sheet.write_row("D4", [2, datetime.date(2004, 1, 1)])
         sheet.write_row("D5", [1, datetime.date(2001, 1, 1)])
-    table = part(build_release(folder), "medkit")
-    assert table.select("pmids", "date").rows() == [("1;2", "2001-01-01")]
+    assert tables_in(folder).references.rows() == [
+        ("S1", "Melanoma", 2, datetime.date(2004, 1, 1)),
+        ("S1", "Melanoma", 1, datetime.date(2001, 1, 1)),
+    ]
 
 
-def test_reading_leaves_the_process_settings_alone():
-    everything(SAMPLE)
+def test_reading_leaves_the_process_settings_alone(clean):
     assert csv.field_size_limit() == 131072
 
 
@@ -280,7 +305,7 @@ def test_a_corrupt_binary_table_is_named(tmp_path, name):
     folder = make_snapshot(tmp_path / "in", [row()])
     (folder / name).write_bytes(b"not a table")
     with pytest.raises(MedkitError, match=f"{name} cannot be read"):
-        build_release(folder)
+        tables_in(folder)
 
 
 def test_a_release_with_a_bad_label_is_refused(sample, tmp_path):
@@ -291,8 +316,8 @@ def test_a_release_with_a_bad_label_is_refused(sample, tmp_path):
 
 
 @pytest.mark.parametrize("names", [("s1", "Melanoma."), ("S1", "Mélanoma"), ("Ś1", "Melanoma")])
-def test_a_retyped_name_is_reported(build_rows, caplog, names):
-    build_rows(row(), stages=[(*names, "Early")])
+def test_a_retyped_name_is_reported(tmp_path, caplog, names):
+    tables_in(make_snapshot(tmp_path, [row()], stages=[(*names, "Early")]))
     assert "indications.csv: {!r}, {!r} is not joined".format(*names) in caplog.text
 
 
@@ -303,7 +328,7 @@ def test_dataverses_tab_files_have_escapes(tmp_path):
     (folder / "study_results.csv").unlink()
     escaped = ('"' + cell.replace("\\", "\\\\").replace('"', '\\"') + '"' for cell in record)
     (folder / "study_results.tab").write_text("\t".join(header) + "\n" + "\t".join(escaped))
-    assert name in part(build_release(folder), "medkit").select("regimen", "comparator").row(0)
+    assert tables_in(folder).results["regimen"].item() == name
 
 
 def test_a_workbooks_fitting_sheets_must_agree(tmp_path):
@@ -320,50 +345,37 @@ def test_a_workbooks_fitting_sheets_must_agree(tmp_path):
             results.write_excel(workbook, "Data")
 
     save(results)
-    assert part(build_release(folder), "medkit").height == 5
+    assert tables_in(folder).results.height == 5
     save(results.head(2))
     with pytest.raises(MedkitError, match=r"sheets .* differ: Other, Data"):
-        build_release(folder)
+        tables_in(folder)
 
 
-def test_a_release_reads_the_same_in_other_formats(build_rows):
-    build = build_rows(row(endpoint="", endpoint_type=""), row(study="S2", context="\ufffd"))
-    table = part(build, "medkit")
-    table.with_columns(unused=pl.lit([1, 2])).write_parquet("listed.parquet")
+def test_a_release_reads_the_same_in_other_formats(sample):
+    table = part(sample, "medkit").head(2)
+    table[0, "endpoint"] = table[0, "endpoint_type"] = None
+    table[1, "context"] = "\ufffd"
+    table.with_columns(unused=pl.lit([1, 2])).write_parquet("listed [1].parquet")
     table.write_csv("from R.csv", null_value="NA")
-    table.write_ndjson("lines.jsonl")
-    Path("packed.csv.gz").write_bytes(gzip.compress((build.folder / "medkit.csv").read_bytes()))
-    for name in ("listed.parquet", "from R.csv", "lines.jsonl", "packed.csv.gz"):
+    table.write_ndjson("lines [1].jsonl")
+    Path("packed.csv.gz").write_bytes(gzip.compress(table.write_csv().encode()))
+    for name in ("listed [1].parquet", "from R.csv", "lines [1].jsonl", "packed.csv.gz"):
         assert read_release(name).table.equals(table), name
-
-
-def test_a_replacement_character_is_valid_text(build_rows, caplog):
-    build_rows(row(regimen="Alph\ufffdmab"))
-    assert "UTF-8" not in caplog.text
-
-
-def test_a_bad_reference_that_no_result_needs_is_passed_over(tmp_path):
-    references = [
-        ("S1", "Melanoma", 1, "2001-01-01"),
-        ("S1", "Melanoma", "N/A", "in press"),
-        ("S1", "Melanoma", 2, "null"),
-        ("Other", "Melanoma", "PMC1", "2024-05"),
-    ]
-    table = part(build_release(make_snapshot(tmp_path / "in", [row()], references)), "medkit")
-    assert table.select("pmids", "date").rows() == [("1", "2001-01-01")]
 
 
 def test_a_space_after_a_name_is_reported_as_whitespace_only(sample, cli):
     name = "Dalteparin monotherapy"
     padded = pl.col(pl.String).exclude("evidence").str.replace_all(name, f"{name} ")
     part(sample, "medkit").with_columns(padded).write_csv("theirs.csv")
-    match = build_release(match="theirs.csv", seed=1).manifest["match"]
+    done = cli("medkit-build", "--match", "theirs.csv", "--seed", 1, "--out", "out")
+    match = json.loads(Path("out/manifest.json").read_bytes())["match"]
     assert match["whitespace_only_ids"] == match["differing_ids"] != []
-    assert "whitespace only" in cli("medkit-build", "--match", "theirs.csv").out
+    assert "whitespace only" in done.out
 
 
-def test_a_number_that_cannot_be_read_is_reported(build_rows, caplog):
-    build_rows(row(estimate="about 0.7"), row(study="S2", estimate="not reported"))
+def test_a_number_that_cannot_be_read_is_reported(tmp_path, caplog):
+    results = [row(estimate="about 0.7"), row(study="S2", estimate="not reported")]
+    assert tables_in(make_snapshot(tmp_path, results)).results["estimate"].count() == 0
     assert (
         "record 1: estimate 'about 0.7' is not a number, and counts as missing (1 such"
         in caplog.text

@@ -34,17 +34,17 @@ def test_a_stored_build_still_opens(stored):
     assert resumed == {"asked": 0, "kept": 6}
 
 
-@pytest.mark.parametrize("snapshot", ["v54", "snapshot"])
-def test_a_stored_cache_snapshot_and_rule_file_still_build(stored, monkeypatch, snapshot):
+def test_a_stored_cache_snapshot_and_rule_file_still_build(stored, monkeypatch):
     monkeypatch.chdir(stored)
-    options = {"rules": "rules.toml", "match": "published", "offline": True}
-    match = medkit_build.build_release(snapshot, out="release", **options).manifest["match"]
-    assert (match["paired"], match["identical_cells"]["answer"]) == (4, 4)
+    options = {"out": "release", "rules": "rules.toml", "match": "published", "offline": True}
+    first = medkit_build.build_release("snapshot", **options).manifest
+    assert (first["match"]["paired"], first["match"]["identical_cells"]["answer"]) == (4, 4)
     # The stored release names no biomarker, and counts one trial under two diseases.
     with Path("rules.toml").open("a") as rules:
         rules.write("\n[switches]\nbiomarker_in_condition = false\nmerge_repeats = false\n")
-    match = medkit_build.build_release(snapshot, out="release", **options).manifest["match"]
-    assert match["identical"]
+    second = medkit_build.build_release("v54", **options).manifest
+    assert second["match"]["identical"]
+    assert second["snapshot"]["inputs"] == first["snapshot"]["inputs"]
 
 
 def test_what_version_1_1_added_still_opens(tmp_path, monkeypatch):
