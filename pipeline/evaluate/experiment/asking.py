@@ -45,11 +45,9 @@ class Asker:
         if step not in self.steps:
             return
         for number, call in enumerate(self._calls(self.steps[step])):
-            lacking = [(q, row) for q in call for row in call[q] if row["response"] is None]
-            with pace.timing("asking", len(lacking), f"Asking {title}"):
-                replies = self._replies(call, title, step, number)
-            self.unanswered += [row["id"] for question, row in lacking if question not in replies]
-            self._store(step, [(row, replies[q]) for q, row in lacking if q in replies])
+            lacking = sum(row["response"] is None for rows in call.values() for row in rows)
+            with pace.timing("asking", lacking, f"Asking {title}"):
+                self._store(call, self._replies(call, title, step, number), step)
 
     def reuse(self, source: Path) -> None:
         """Take pre from an experiment's folder or a file of `run`, if this run would give the same."""
@@ -125,7 +123,7 @@ class Asker:
         torn = stored and not self._record.finished
         return self._learner.answer(call if torn else wanted, title, step, number) | known
 
-    def _store(self, step: int, answered: list[tuple[dict[str, Any], Reply]]) -> None:
+    def _store(self, call: Call, replies: dict[Question, Reply], step: int) -> None:
         origin = {
             "model": self._record.model or "",
             "context": self._record.method if step else "none",
@@ -133,7 +131,12 @@ class Asker:
             "max_tokens": self._record.options.get("max_tokens"),
         }
         files: dict[str, list[Line]] = {}
-        for row, reply in answered:
-            files.setdefault(row["file"], []).append(Line.of(row, row["input"], reply, **origin))
+        for question, askings in call.items():
+            for row in askings:
+                if question not in replies:
+                    self.unanswered.append(row["id"])
+                elif row["response"] is None:
+                    line = Line.of(row, question.text, replies[question], **origin)
+                    files.setdefault(row["file"], []).append(line)
         for name, lines in files.items():
             append(self._folder / name, lines)

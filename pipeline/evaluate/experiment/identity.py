@@ -15,6 +15,7 @@ import sys
 import sysconfig
 import uuid
 from collections.abc import Mapping
+from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CellType
@@ -145,26 +146,30 @@ def _enclosed(kind: type) -> list[object]:
 
 
 def _add_file(files: dict[Path, str], path: Path, package: str) -> None:
-    """Comments and layout do not count, and an installed library's imports are not followed."""
+    """An installed library's imports are not followed."""
     if path in files or not path.is_file():
         return
-    tree = ast.parse(path.read_bytes())
-    files[path] = ast.unparse(tree)
+    files[path], imported = _parsed(path.read_bytes(), package)
     if any(path.is_relative_to(sysconfig.get_path(place)) for place in ("stdlib", "purelib")):
         return
     root = path.absolute().parents[len(package.split(".")) if package else 0]
+    for name in imported:
+        place = root.joinpath(*name.split("."))
+        _add_file(files, place.with_suffix(".py"), name.rpartition(".")[0])
+        _add_file(files, place / "__init__.py", name)
+
+
+@cache
+def _parsed(source: bytes, package: str) -> tuple[str, list[str]]:
+    """A file's code without comments and layout, and what it imports that may be a module."""
+    tree, names = ast.parse(source), []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
+            names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             home = resolve_name("." * node.level + (node.module or ""), package)
-            names = [home, *(f"{home}.{alias.name}" for alias in node.names)]
-        else:
-            continue
-        for name in names:
-            place = root.joinpath(*name.split("."))
-            _add_file(files, place.with_suffix(".py"), name.rpartition(".")[0])
-            _add_file(files, place / "__init__.py", name)
+            names += [home, *(f"{home}.{alias.name}" for alias in node.names)]
+    return ast.unparse(tree), names
 
 
 def _code_of(part: object) -> object:

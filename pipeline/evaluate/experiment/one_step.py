@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from msgspec.structs import replace
@@ -70,10 +69,8 @@ def run_model(
         stored = _stored(out)
         _require_same_run(out, stored, task, identity, max_tokens, prompt_for)
         tidy(out)
-        planned = _by_id(task.probes)
-        pending = [
-            p for name, p in planned.items() if not _is_settled(stored.get(name), max_tokens)
-        ]
+        settled = [name for name, line in stored.items() if _is_settled(line, max_tokens)]
+        pending = _with_digests(task.probes.remove(pl.col("id").is_in(settled)))
         in_parallel(ask, pending, concurrency, f"Asking {len(pending):,} probes")
         for line, reply in given:
             if reply.prompt_cut and not line.prompt_cut:  # Only a later reply showed it.
@@ -81,11 +78,10 @@ def run_model(
         tidy(out)
         stored = _stored(out)
     rows = as_asked(task).join(as_table(list(stored.values())), "id")
-    found = rows.select(pl.col("cut_off", "prompt_cut").sum(), recall=RECALLED.mean())
-    figures: dict[str, Any] = {"asked": len(given), "kept": len(planned) - len(pending)}
-    for name, value in found.row(0, named=True).items():
-        if value or (name == "recall" and value is not None):
-            figures[name] = value
+    figures: dict[str, float] = {"asked": len(given), "kept": task.probes.height - len(pending)}
+    figures |= {mark: rows[mark].sum() for mark in ("cut_off", "prompt_cut") if rows[mark].any()}
+    if (recall := rows.select(RECALLED.mean()).item()) is not None:
+        figures["recall"] = recall
     if refused:
         cut_off = f", {figures['cut_off']} of them cut off" if "cut_off" in figures else ""
         raise MedkitError(
@@ -95,16 +91,16 @@ def run_model(
     return figures
 
 
-def _by_id(probes: pl.DataFrame) -> dict[str, Probe]:
-    return {probe["id"]: probe for probe in probes.with_columns(digest=PROBE_DIGEST).to_dicts()}
+def _with_digests(probes: pl.DataFrame) -> Sequence[Probe]:
+    return probes.with_columns(digest=PROBE_DIGEST).to_dicts()
 
 
 def _stored(out: Path) -> dict[str, Line]:
     return {line.id: line for line in read_lines(out, resuming=True)} if out.exists() else {}
 
 
-def _is_settled(line: Line | None, max_tokens: int) -> bool:
-    if line is None or not str(line.response).strip():  # Version 1.0 saved empty generations.
+def _is_settled(line: Line, max_tokens: int) -> bool:
+    if not line.reply.strip():  # Version 1.0 saved empty generations.
         return False
     return not line.cut_off or max_tokens == line.max_tokens
 
@@ -118,7 +114,8 @@ def _require_same_run(
     prompt_for: Callable[[Probe], Prompt],
 ) -> None:
     """Every line of the file, selected or not, must be one that this command could write."""
-    probes = _by_id(probe_rows(task.everything, list(PROBE)).filter(pl.col("id").is_in([*stored])))
+    answered = probe_rows(task.everything, list(PROBE)).filter(pl.col("id").is_in([*stored]))
+    probes = {probe["id"]: probe for probe in _with_digests(answered)}
     for line in stored.values():
         probe = probes.get(line.id)
         if changed := differences(line.origin, identity):

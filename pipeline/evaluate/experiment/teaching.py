@@ -66,7 +66,7 @@ def run_experiment(
         selection_digest=rows_digest(task.updates.select("id", "effective_date")),
         earlier_digest=rows_digest(task.earlier.select("id")),
         updates=task.updates.height,
-        probes=[name for name in PROBE if name in plan.probes["probe"]],
+        probes=sorted(plan.probes["probe"].unique(), key=list(PROBE).index),
         by=by,
         retention_every=every,
         batches=list(batches),
