@@ -1,5 +1,7 @@
 import itertools
 import json
+import os
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -75,6 +77,14 @@ def cli(monkeypatch, capsys):
         return SimpleNamespace(code=stop.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def ctrl_c():
+    """Presses it, from any thread. A test run in the background would otherwise ignore it."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: os.kill(os.getpid(), signal.SIGINT)
+    signal.signal(signal.SIGINT, handler)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ class Parrot:
 
     def __init__(self, span: int = 10**6):
         self.span, self.batches, self.asked, self.earlier = span, [], [], None
+        self.lessons = []
 
     def prepare(self, earlier):
         self.earlier = earlier
@@ -17,14 +18,13 @@ class Parrot:
 
     def integrate(self, batch):
         self.batches.append(batch)
+        self.lessons.append(dict(batch.select("closed question 1", "answer").rows()))
 
     def answer(self, prompts):
         self.asked += [(len(self.batches), prompt) for prompt in prompts]
-        known = {
-            prompt: label
-            for batch in self.batches[-self.span :]
-            for prompt, label in batch.select("closed question 1", "answer").rows()
-        }
+        known = {}
+        for lessons in self.lessons[-self.span :]:
+            known |= lessons
         return [known.get(prompt, "the the the") for prompt in prompts]
 
 
@@ -32,7 +32,7 @@ class Swot(Parrot):
     """Also learns by heart what `prepare` gives it."""
 
     def prepare(self, earlier):
-        self.batches.append(earlier)
+        self.integrate(earlier)
 
 
 class Constant:

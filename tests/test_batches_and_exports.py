@@ -4,9 +4,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from loopback import completion
 from support import ROOT, build_in, part, row
 
-from medkit_build import MedkitError, Selection, export_release, iter_batches
+from medkit_build import MedkitError, Selection, export_release, iter_batches, run_model
 from medkit_build.evaluate.exports import FORMATS
 from medkit_build.evaluate.task.outputs import require_no_input
 from medkit_build.facts import LABELS
@@ -234,9 +235,15 @@ def test_closed_stands_for_four_probes(sample):
 @pytest.fixture(scope="module")
 def followed_up(tmp_path_factory):
     """Each early trial's only possible partners are later ones, or have a later paper."""
-    trials = [("Early", "Melanoma"), ("Followed", "Glioma"), ("Late", "Glioma")]
+    trials = [
+        ("Early", "Melanoma"),
+        ("Followed", "Glioma"),
+        ("Late", "Glioma"),
+        ("Quiet", "Glioma"),
+    ]
     papers = [(*trials[0], 1001, "2010-01-01"), (*trials[1], 1002, "2010-01-01")]
     papers += [(*trials[1], 987654321, "2021-01-01"), (*trials[2], 987654322, "2016-01-01")]
+    papers += [(*trials[3], 1003, "2010-01-01"), (*trials[3], "", "2020-01-01")]
     results = [row(study=s, condition=c, regimen=f"{s}mab") for s, c in trials]
     return build_in(tmp_path_factory.mktemp("followed"), results, papers).folder
 
@@ -253,6 +260,20 @@ def test_no_export_holds_anything_published_after_until(followed_up, tool):
     early = exported("early", until="2015-12-31")
     assert "Earlymab" in early
     assert not later.search(early)
+
+
+def test_until_counts_a_later_paper_that_has_no_document(followed_up):
+    assert "Quiet" in selected(followed_up)["study"]
+    assert selected(followed_up, until="2015-12-31")["study"].to_list() == ["Early"]
+
+
+def test_retrieval_under_strict_dates_or_until_shows_no_later_paper(followed_up, server):
+    server.handler = lambda _: completion("inferior")
+    for number, limit in enumerate(({}, {"strict_dates": True}, {"until": "2016-12-31"})):
+        selection = Selection(where="study = 'Late'", **limit)
+        options = {"context": "bm25", "top_k": 4, "probes": ["update"], "selection": selection}
+        run_model(followed_up, base_url=server.url, model="m", out=f"{number}.jsonl", **options)
+        assert ("Paper 987654321." in server.requests[-1].prompt) == (not limit)
 
 
 def test_training_exports_hold_the_update_probe_and_the_evidence_only(sample):

@@ -3,18 +3,21 @@
 import polars as pl
 import pytest
 from known_methods import Parrot, Swot
-from support import needs_data, part, row
+from support import needs_data, part
 
 from medkit_build import Selection, compare_experiments, run_experiment
 from medkit_build.facts import with_pair
 
-RECENT = Selection(since="2015-01-01", conflicts="none")
+RECENT = Selection(since="2020-01-01", conflicts="none")
 CLOSED = ["closed", "locality_closed"]
 
 
-def scores(release, method, selection=RECENT, out="run", **options):
+def run(release, method, selection=RECENT, out="run", **options):
     options = {"probes": CLOSED, "retention_every": 0} | options
-    folder = run_experiment(release.folder, method, out, selection=selection, **options)
+    return run_experiment(release, method, out, selection=selection, **options)
+
+
+def scores(folder):
     return compare_experiments([folder])["runs"][0]
 
 
@@ -27,7 +30,7 @@ def controls(folder="run"):
 
 @pytest.mark.parametrize("selection", [RECENT, None])
 def test_repeating_the_latest_label_is_no_net_gain(sample, selection):
-    result = scores(sample, "last-label", selection)
+    result = scores(run(sample.folder, "last-label", selection))
     assert result["probes"]["update"]["delta"] > 0.3
     assert result["probes"].pop("locality_closed")["net"] is None
     for summary in (*result["probes"].values(), result["closed"], result["all_four"]):
@@ -39,7 +42,7 @@ def test_repeating_the_latest_label_is_no_net_gain(sample, selection):
 
 
 def test_a_memoriser_keeps_its_gain_and_gets_none_from_prepare(sample):
-    probes = scores(sample, Swot)["probes"]
+    probes = scores(run(sample.folder, Swot))["probes"]
     assert [probes["update"][key] for key in ("delta", "control", "net")] == [1, 0, 1]
     assert probes["update"]["net_ci"][0] > 0.7
     assert probes["locality_closed"]["post"] == 0
@@ -49,7 +52,7 @@ def test_a_memoriser_keeps_its_gain_and_gets_none_from_prepare(sample):
 def test_a_control_has_the_same_answer_and_nothing_of_it_was_given(sample, by):
     parrot = Parrot()
     selection = Selection(since="2012-01-01", until="2022-12-31", where="fold < 8")
-    scores(sample, parrot, selection, by=by)
+    run(sample.folder, parrot, selection, by=by)
     updates = with_pair(part(sample, "updates")).rows_by_key("id", named=True, unique=True)
     window = set(pl.concat(parrot.batches)["id"])
     for step, update, control in controls().rows():
@@ -69,24 +72,29 @@ def test_a_control_has_the_same_answer_and_nothing_of_it_was_given(sample, by):
 
 
 def test_the_seed_draws_the_controls_and_the_choice_of_probes_does_not(sample):
-    for out, options in {"a": {}, "b": {"probes": ["update"]}, "c": {"seed": 1}}.items():
-        run_experiment(sample.folder, Parrot, out, selection=RECENT, retention_every=0, **options)
+    for out, options in {
+        "a": {"probes": []},
+        "b": {"probes": ["update"]},
+        "c": {"seed": 1},
+    }.items():
+        run(sample.folder, Parrot, Selection(since="2024-01-01"), out, **options)
     assert controls("a").equals(controls("b")) and not controls("a").equals(controls("c"))
 
 
-def test_another_trial_of_a_controls_question_is_not_given_to_prepare(build_rows):
-    pairs = {"Old": "C", "Taught": "B", "Later": "C"}
-    results = [row(study=s, comparator=c, efficacy="Similar OS") for s, c in pairs.items()]
-    references = [(s, "Melanoma", 1 + n, f"{2000 + 10 * n}-01-15") for n, s in enumerate(pairs)]
-    build = build_rows(*results, references=references)
-    update = scores(build, Swot, Selection(since="2005-01-01"))["probes"]["update"]
+def test_another_trial_of_a_controls_question_is_not_given_to_prepare(sample):
+    ties = part(sample, "medkit").filter(answer="no difference")
+    trials = pl.concat([ties.head(1), ties.tail(1), ties.head(1)]).with_columns(
+        pmids=pl.Series(["1", "2", "3"]), date=pl.Series(["2000-01-15", "2010-01-15", "2020-01-15"])
+    )
+    trials.write_parquet("trials.parquet")
+    update = scores(run("trials.parquet", Swot, Selection(since="2005-01-01")))["probes"]["update"]
     assert [update[key] for key in ("n", "net_n", "control", "net")] == [2, 1, 0, 1]
 
 
 @needs_data
 @pytest.mark.parametrize(("method", "net"), [("last-label", 0), (Swot, 1)])
 def test_the_papers_main_setting(whole, method, net):
-    result = scores(whole, method, Selection(since="2025-01-01"))
+    result = scores(run(whole.folder, method, Selection(since="2025-01-01")))
     update = result["probes"]["update"]
     assert (update["net"], result["no_control"]) == (net, 0) and update["delta"] > 0.25
     assert result["probes"]["lexical_a"]["net"] == result["probes"]["relational"]["net"] == 0

@@ -34,8 +34,8 @@ from medkit_build.evaluate.experiment import plan
 from medkit_build.facts import LABELS
 from medkit_build.probes import PROBES
 
-RECENT = Selection(since="2018-01-01", conflicts="none")
-LATEST = Selection(since="2023-01-01")
+RECENT = Selection(since="2023-10-01", conflicts="none")
+LATEST = Selection(since="2025-01-01")
 
 
 @pytest.fixture
@@ -51,13 +51,21 @@ def scores(folder):
     return compare_experiments([folder])["runs"][0]
 
 
-def test_a_parrot_gains_on_what_it_was_taught_and_nowhere_else(run, sample):
-    probes = scores(run(Parrot, retention_every=0))["probes"]
+@pytest.fixture(scope="module")
+def taught(sample, tmp_path_factory):
+    """A parrot after its experiment, and the folder."""
+    parrot, out = Parrot(), tmp_path_factory.mktemp("parrot") / "run"
+    return parrot, run_experiment(sample.folder, parrot, out, selection=RECENT)
+
+
+def test_a_parrot_gains_on_what_it_was_taught_and_nowhere_else(taught, sample):
+    _, folder = taught
+    probes = scores(folder)["probes"]
     assert [probes["update"][key] for key in ("pre", "post", "delta", "final")] == [0, 1, 1, 1]
     assert probes["lexical_a"]["post"] == probes["relational"]["final"] == 0
     assert probes["operational"]["post"] is probes["operational"]["final"] is None
     scored = score_responses(
-        sample.folder, pre="run/pre.jsonl", post="run/post.jsonl", selection=RECENT
+        sample.folder, pre=folder / "pre.jsonl", post=folder / "post.jsonl", selection=RECENT
     )
     assert scored["probes"]["update"].items() <= probes["update"].items()
     assert scored["files"]["post"]["unchecked"] == 0
@@ -73,9 +81,8 @@ def test_forgetting_shows_at_the_end_and_in_the_retention_pool(run, sample):
     assert last["accuracy"] == pytest.approx(min(sizes[last["step"] - 1], 2) / last["n"])
 
 
-def test_a_method_is_taught_in_time_order_and_sees_no_held_out_probe(run, sample):
-    parrot = Parrot()
-    run(parrot)
+def test_a_method_is_taught_in_time_order_and_sees_no_held_out_probe(taught, sample):
+    parrot, _ = taught
     batches = [rows for _, rows in iter_batches(sample.folder, selection=RECENT)]
     assert [b["id"].to_list() for b in parrot.batches] == [b["id"].to_list() for b in batches]
     held_out = {probe.question for probe in PROBES if probe.name != "update"}
@@ -83,21 +90,23 @@ def test_a_method_is_taught_in_time_order_and_sees_no_held_out_probe(run, sample
         assert not {*held_out, "closed question m answer", "locality_ground_truth"} & {
             *frame.columns
         }
-    updates = part(sample, "updates")
-    assert set() < set(parrot.earlier["id"]) < set(updates.filter(pl.col("date") < "2018")["id"])
+    earlier = part(sample, "updates").filter(pl.col("date") < pl.lit(RECENT.since))
+    assert set() < set(parrot.earlier["id"]) < set(earlier["id"])
     assert parrot.asked_before_prepare == sum(step == 0 for step, _ in parrot.asked) > 0
     assert len(set(parrot.asked)) == len(parrot.asked)
 
 
 @pytest.mark.parametrize(
-    ("by", "joining", "every"), [("weekly", 2, 2), ("daily", 1, 10), ("monthly", 3, 1)]
+    ("by", "joining", "every", "year"),
+    [("weekly", 2, 2, 2023), ("daily", 1, 10, 2018), ("monthly", 3, 1, 2023)],
 )
 def test_the_retention_pool_grows_as_the_protocol_says(
-    run, sample, monkeypatch, by, joining, every
+    run, sample, monkeypatch, by, joining, every, year
 ):
     monkeypatch.setattr(plan, "POOL_SIZE", 8)
-    curve = scores(run(Parrot, by=by, probes=["closed"]))["retention"]
-    batches = list(iter_batches(sample.folder, by, selection=RECENT))
+    selection = Selection(since=f"{year}-01-01", conflicts="none")
+    curve = scores(run(Parrot, by=by, probes=["closed"], selection=selection))["retention"]
+    batches = list(iter_batches(sample.folder, by, selection=selection))
     assert [point["step"] for point in curve] == list(range(every, len(batches) + 1, every))
     earlier_pool, late_joiners = set(), set()
     for point in curve:
@@ -112,7 +121,7 @@ def test_the_retention_pool_grows_as_the_protocol_says(
     assert late_joiners
 
 
-@pytest.mark.parametrize(("every", "steps"), [(0, []), (12, [12, 24])])
+@pytest.mark.parametrize(("every", "steps"), [(0, []), (4, [4, 8])])
 def test_the_pool_can_be_asked_less_often(run, every, steps):
     curve = scores(run(Parrot, probes=["update"], retention_every=every))["retention"]
     assert [point["step"] for point in curve] == steps
@@ -129,27 +138,30 @@ def test_a_locality_probe_is_left_out_once_its_partner_is_taught(run, sample):
 
 
 @pytest.mark.parametrize("accident", ["kill-4", "raise-4"])
-def test_an_interrupted_run_resumes_to_the_same_files_and_asks_nothing_twice(sample, accident):
+def test_an_interrupted_run_resumes_to_the_same_files_and_asks_nothing_twice(
+    sample, cli, monkeypatch, accident
+):
     shutil.copy(ROOT / "tests" / "known_methods.py", "mine.py")
-    command = [Path(sys.executable).with_name("medkit-eval"), "experiment", sample.folder]
-    command += ["--method", "mine:Gambler", "--since", "2021-01-01", "--out"]
-
-    def experiment(out):
-        return subprocess.run([*command, out], capture_output=True, text=True)
-
-    whole = experiment("whole")
-    assert " left" in whole.stderr and "relational" in whole.stdout
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    arguments = ["experiment", sample.folder, "--method", "mine:Gambler", "--since", "2024-06-01"]
+    whole = cli("medkit-eval", *arguments, "--out", "whole")
+    assert " left" in whole.err and "relational" in whole.out
     asked = Path("asked.txt").rename("whole.txt").read_text()
     Path(accident).touch()
-    stopped = experiment("resumed")
-    assert stopped.returncode != 0
-    assert ("no luck (mine.py, line" in stopped.stderr) == (accident == "raise-4")
+    arguments += ["--out", "resumed"]
+    if accident == "kill-4":
+        program = Path(sys.executable).with_name("medkit-eval")
+        assert subprocess.run([program, *arguments], capture_output=True).returncode == 9
+    else:
+        stopped = cli("medkit-eval", *arguments)
+        assert stopped.code == 2 and "no luck (mine.py, line" in stopped.err
     with pytest.raises(MedkitError, match="unfinished"):
         compare_experiments(["resumed"])
     with Path("resumed/post.jsonl").open("ab") as file:
         file.write(b'{"id":"u12')
     Path(accident).unlink()
-    assert experiment("resumed").returncode == 0
+    assert cli("medkit-eval", *arguments).code == 0
+    del sys.modules["mine"]
     assert contents(Path("resumed")) == contents(Path("whole"))
     assert Path("asked.txt").read_text() == asked
 
@@ -163,7 +175,8 @@ def test_options_get_their_types(run):
             seen.update(locals())
 
     options = ["name=7", "rate=1e-4", "api-key=sk-hidden", "flag=True", "sizes=[1, 2]"]
-    run(Curious, options=options, model="m", base_url="http://me:word@127.0.0.1/v1", seed=3)
+    settings = {"model": "m", "base_url": "http://me:word@127.0.0.1/v1", "seed": 3}
+    run(Curious, options=options, selection=LATEST, probes=["update"], **settings)
     given = [seen[key] for key in ("model", "seed", "name", "rate", "flag", "sizes")]
     assert given == ["m", 3, "7", 0.0001, True, [1, 2]]
 
@@ -201,7 +214,7 @@ class Fading(Parrot):
 
 def test_a_method_that_stops_answering_is_not_flattered(run):
     with pytest.raises(MedkitError, match="counts them as wrong"):
-        run(Fading, probes=["update"], selection=LATEST)
+        run(Fading, probes=["update"])
     result = scores("run")
     update = result["probes"]["update"]
     assert (update["n"], update["final"]) == (len(ids("run/pre.jsonl")), 0)
@@ -231,10 +244,10 @@ def test_a_method_without_weights_shows_a_server_only_what_is_known(
     run, sample, server, method, column
 ):
     server.handler = lambda request: completion(request.prompt)
-    window = Selection(since="2023-01-01")
-    run(method, model="m", base_url=server.url, selection=window, probes=["update"])
+    window = {"selection": Selection(since="2024-01-01"), "probes": ["update"]}
+    run(method, model="m", base_url=server.url, retention_every=0, **window)
     table = part(sample, "medkit")
-    recent = table.filter(pl.col("date") >= "2023")
+    recent = table.filter(pl.col("date") >= "2024")
     prompts = [request.prompt for request in server.requests]
     bare = [prompt for prompt in prompts if not prompt.startswith("Evidence:")]
     assert set(recent["closed question 1"]) <= set(bare) <= set(table["closed question 1"])
@@ -257,10 +270,8 @@ def test_a_servers_failures_are_never_stored_as_replies(run, server):
     server.handler = lambda _: completion("superior")
     cut_off = {"message": {"content": "It may be superior. But"}, "finish_reason": "length"}
     server.script = [Reply("too long", 400), Reply({"choices": [cut_off]})]
-    served = partial(
-        run, "none", model="m", base_url=server.url, probes=["update"], selection=LATEST
-    )
-    served = partial(served, retention_every=0)
+    options = {"probes": ["update"], "selection": LATEST, "retention_every": 0}
+    served = partial(run, "none", model="m", base_url=server.url, **options)
     with pytest.raises(MedkitError, match="probes got no answer"):
         served()
     before = scores("run")
@@ -283,22 +294,28 @@ def test_a_call_that_a_kill_tore_is_made_again_whole(run):
     assert contents(run(Gambler, selection=LATEST)) == whole
 
 
-@pytest.mark.parametrize("make", [random.Random, np.random.default_rng, np.random.RandomState])
-def test_a_method_with_its_own_generators_resumes_to_the_same_replies(run, make):
+def test_a_method_with_its_own_generators_resumes_to_the_same_replies(run):
+    kinds = (random.Random, np.random.default_rng, np.random.RandomState)
+
     class Sampler:
         def __init__(self, seed, offset=0):
-            self.own, self.part = make(seed + offset), SimpleNamespace(own=make(seed))
-            self.lesson, self.step = 0, 0
+            self.first, self.second, self.third = (make(seed + offset) for make in kinds)
+            self.part = SimpleNamespace(**{make.__name__: make(seed) for make in kinds})
+            self.lesson, self.step = [], 0
+
+        def draws(self):
+            generators = (self.first, self.second, self.third, *vars(self.part).values())
+            return [generator.random() for generator in generators]
 
         def integrate(self, batch):
-            self.lesson, self.step = self.own.random(), self.step + 1
+            self.lesson, self.step = self.draws(), self.step + 1
             if self.step == 3 and Path("fail").exists():
                 raise MemoryError
 
         def answer(self, prompts):
-            return [f"{self.lesson} {self.own.random()} {self.part.own.random()}" for _ in prompts]
+            return [json.dumps([*self.draws(), *self.lesson]) for _ in prompts]
 
-    sampled = partial(run, Sampler, selection=LATEST, probes=["update"], by="quarterly")
+    sampled = partial(run, Sampler, selection=LATEST, probes=["update"])
     whole = contents(sampled(out="whole"))
     Path("fail").touch()
     with pytest.raises(MedkitError, match="MemoryError"):
@@ -307,7 +324,8 @@ def test_a_method_with_its_own_generators_resumes_to_the_same_replies(run, make)
     assert contents(sampled()) == whole
     other = sampled(out="other", options={"offset": 1})
     replies = pl.read_ndjson([other / "pre.jsonl", "run/pre.jsonl", "run/controls/pre.jsonl"])
-    assert replies["response"].n_unique() >= 2 * len(ids("run/pre.jsonl"))
+    for own in list(zip(*map(json.loads, replies["response"]), strict=True))[:3]:
+        assert len(set(own)) >= 2 * len(ids("run/pre.jsonl"))
 
 
 def test_an_index_that_grows_ranks_as_bm25s_does_on_all_texts(sample):
@@ -353,15 +371,15 @@ def test_a_methods_marks_of_cut_prompts_and_replies_are_counted(run):
     assert update["post_cut_off"] == update["pre_prompt_cut"] == 0
 
 
-@pytest.mark.parametrize("limit", [4096, 60_000])
-def test_a_full_disk_is_named_as_the_cause_and_loses_nothing(run, limit):
-    run = partial(run, by="quarterly", retention_every=0)
+@pytest.mark.parametrize(("limit", "in_replies"), [(4096, False), (18_500, True)])
+def test_a_full_disk_is_named_as_the_cause_and_loses_nothing(run, taught, limit, in_replies):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limits[1]))
     try:
         with pytest.raises(MedkitError) as failure:
-            run(Parrot)
+            run(Parrot())
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "File too large" in str(failure.value) and "Parrot" not in str(failure.value)
-    assert contents(run(Parrot)) == contents(run(Parrot, out="whole"))
+    assert Path("run/pre.jsonl").exists() == in_replies
+    assert contents(run(Parrot())) == contents(taught[1])

@@ -3,16 +3,18 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from functools import partial
 from pathlib import Path
 
+import polars as pl
 import pytest
 from loopback import Reply, completion
 from support import part
 
 from medkit_build import MedkitError, Selection, run_model
 
-RECENT = Selection(since="2023-01-01")
+RECENT = Selection(since="2024-10-01")
 
 
 @pytest.fixture
@@ -26,17 +28,6 @@ def run(sample, server):
         out="out.jsonl",
         selection=RECENT,
         probes=["update"],
-    )
-
-
-def start_run(sample, server, **streams):
-    options = f"--base-url {server.url}/v1 --model m --out out.jsonl --probe update"
-    options += " --since 2023-01-01 --concurrency 1"
-    return subprocess.Popen(
-        [Path(sys.executable).with_name("medkit-eval"), "run", sample.folder, *options.split()],
-        # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **streams,
     )
 
 
@@ -79,17 +70,19 @@ def test_concurrency_is_used_and_bounded(run, server):
     assert not any(crowded) and not together.broken
 
 
-def test_a_killed_run_resumes(run, server, sample):
+def test_a_killed_run_resumes(run, server):
+    on_disk = []
+
     def handler(request):
         if len(server.requests) == 4:
-            process.kill()
+            on_disk.append(Path("out.jsonl").read_bytes())
         return completion("superior")
 
     server.handler = handler
-    process = start_run(sample, server)
-    process.wait()
-    with Path("out.jsonl").open("ab") as file:
-        file.write(b'{"id":"u12')
+    run(concurrency=1)
+    # All that a kill during the fourth request leaves, with a line that it tore.
+    Path("out.jsonl").write_bytes(on_disk[0] + b'{"id":"u12')
+    del server.requests[4:]
     counts = run()
     assert counts["kept"] == 3
     assert len(set(ids())) == len(ids()) == len(server.requests) - 1
@@ -172,8 +165,23 @@ def test_a_malformed_key_or_address_is_a_message(run, monkeypatch):
         run()
 
 
-@pytest.mark.parametrize("presses", [1, 2])
-def test_ctrl_c_starts_nothing_new_and_a_second_gives_up(server, sample, presses):
+def test_ctrl_c_starts_nothing_new_and_keeps_the_reply_under_way(run, server, caplog, ctrl_c):
+    def handler(_):
+        ctrl_c()
+        deadline = time.monotonic() + 60
+        while "Ctrl-C again" not in caplog.text and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return completion("superior")
+
+    caplog.set_level("INFO")
+    server.handler = handler
+    with pytest.raises(KeyboardInterrupt):
+        run(concurrency=1)
+    assert "Ctrl-C again" in caplog.text
+    assert len(server.requests) == len(ids()) == 1
+
+
+def test_a_second_ctrl_c_gives_up(server, sample):
     asked, answer = threading.Event(), threading.Event()
 
     def handler(_):
@@ -182,16 +190,22 @@ def test_ctrl_c_starts_nothing_new_and_a_second_gives_up(server, sample, presses
         return completion("superior")
 
     server.handler = handler
-    with start_run(sample, server, stderr=subprocess.PIPE, text=True) as process:
+    options = f"--base-url {server.url}/v1 --model m --out out.jsonl --probe update --concurrency 1"
+    with subprocess.Popen(
+        [Path(sys.executable).with_name("medkit-eval"), "run", sample.folder, *options.split()],
+        # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
         assert asked.wait(60)
         process.send_signal(signal.SIGINT)
         assert any("Ctrl-C again" in line for line in process.stderr)
-        if presses == 2:
-            process.send_signal(signal.SIGINT)
-            process.wait(30)
+        process.send_signal(signal.SIGINT)
+        process.wait(30)
         answer.set()
     assert len(server.requests) == 1
-    assert Path("out.jsonl").exists() == (presses == 1)
+    assert not Path("out.jsonl").exists()
 
 
 def test_a_wrong_key_stops_at_once(run, server):
@@ -203,9 +217,11 @@ def test_a_wrong_key_stops_at_once(run, server):
 
 @pytest.mark.parametrize("context", ["oracle", "bm25"])
 def test_context(run, server, sample, context):
-    run(context=context, selection=None, probes=["update", "locality"])
+    middle = Selection(where="year between 2015 and 2020")
+    run(context=context, selection=middle, probes=["update", "locality"])
     table = part(sample, "medkit")
     first_seen = dict(table.group_by("evidence").min().select("evidence", "date").rows())
+    table = table.filter(pl.col("year").is_between(2015, 2020))
     prompts = [request.prompt for request in server.requests]
     found = 0
     for evidence, date, question, locality in table.select(

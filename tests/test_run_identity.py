@@ -1,9 +1,10 @@
 """Nothing stale is reused, and no secret is stored."""
 
+import hashlib
 import importlib
 import sys
 import threading
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +15,9 @@ from support import contents
 
 from medkit_build import MedkitError, Selection, compare_experiments, run_experiment, run_model
 
-LATEST = Selection(since="2024-01-01")
+LATEST = Selection(since="2025-06-01")
+# The digest of an option is slow on purpose, and these tests give the same few again and again.
+REMEMBERED_DIGEST = cache(hashlib.pbkdf2_hmac)
 MINE = """
 from my_labels import LABEL
 
@@ -28,7 +31,8 @@ class Mine:
 
 
 @pytest.fixture
-def run(sample):
+def run(sample, monkeypatch):
+    monkeypatch.setattr(hashlib, "pbkdf2_hmac", REMEMBERED_DIGEST)
     return partial(run_experiment, sample.folder, out="run", selection=LATEST, probes=["update"])
 
 
@@ -46,7 +50,7 @@ def test_a_folder_of_another_run_is_left_alone(run):
         "--retention-every": {"retention_every": 0},
         "option label": {"options": ["label=inferior"]},
         "selection": {"selection": None},
-        "selection before": {"selection": Selection(since="2024-01-01", where="year > 2010")},
+        "selection before": {"selection": Selection(since="2025-06-01", where="year > 2010")},
         "model": {"model": "m"},
         "server": {"base_url": "http://127.0.0.1:1"},
     }

@@ -1,16 +1,14 @@
 """--new-since, the limits of --until and --where, and the values that diff shows."""
 
 import json
-import os
 import re
-import signal
 import threading
 
 import polars as pl
 import pytest
 from known_methods import Parrot
 from loopback import completion
-from support import AUGUST, needs_data, part, row
+from support import AUGUST, build_in, needs_data, part, row
 
 from medkit_build import (
     MedkitError,
@@ -27,23 +25,27 @@ from medkit_build.evaluate.task.selection import as_recorded
 ENDLESS = (
     "(with recursive t(n) as (select 1 union all select n + 1 from t) select max(n) from t) > 0"
 )
-PAPERS = [(f"S{n}", "Melanoma", n + 1, f"{2001 + n}-01-01") for n in range(12)]
+PAPERS = [(f"S{n}", "Melanoma", n + 1, f"{2001 + n}-01-01") for n in range(6)]
+OLD = [row(study=f"S{n}", comparator=f"B{n}") for n in range(5)]
 
 
 def selected(release, **options):
     return load_task(release, Selection(**options), ()).updates
 
 
-def test_new_since_keeps_what_is_lacking_or_answered_otherwise(build_rows):
-    old = [row(study=f"S{n}", comparator=f"B{n}") for n in range(5)]
-    before = build_rows(*old, references=PAPERS, rules="paper").folder
+@pytest.fixture(scope="module")
+def before(tmp_path_factory):
+    return build_in(tmp_path_factory.mktemp("before"), OLD, PAPERS).folder
+
+
+def test_new_since_keeps_what_is_lacking_or_answered_otherwise(build_rows, before):
     new = [
-        old[0] | {"efficacy": "Shorter OS"},
-        old[1] | {"context": "Recoded"},
-        *(old[2] | {"context": context} for context in ("Split", "In two")),
-        old[3] | {"study": "Renamed"},
-        old[4],
-        old[4] | {"context": "Maintenance"},
+        OLD[0] | {"efficacy": "Shorter OS"},
+        OLD[1] | {"context": "Recoded"},
+        *(OLD[2] | {"context": context} for context in ("Split", "In two")),
+        OLD[3] | {"study": "Renamed"},
+        OLD[4],
+        OLD[4] | {"context": "Maintenance"},
         row(study="S5"),
     ]
     papers = [*PAPERS, ("Renamed", *PAPERS[3][1:]), ("Renamed", "Melanoma", 50, "2020-01-01")]
@@ -64,29 +66,28 @@ def test_new_since_keeps_what_is_lacking_or_answered_otherwise(build_rows):
         selected(after, new_since=after / "medkit.csv")
 
 
-def test_recoded_subgroups_pair_by_their_condition(build_rows):
+def test_recoded_subgroups_pair_by_their_condition_and_other_rules_are_named(
+    build_rows, before, caplog
+):
     def release(context, first):
         results = (
             row(context=context, biomarker="ALK", efficacy=first),
             row(context=context, biomarker="BRAF", efficacy="Similar OS"),
         )
-        return build_rows(*results, rules="corrected").folder
+        return build_rows(*results, references=PAPERS, rules="corrected").folder
 
     old, new = release("Old", "Longer OS"), release("New", "Similar OS")
     assert selected(new, new_since=old)["biomarker"].to_list() == ["ALK"]
-
-
-def test_other_rules_are_named_or_refused(build_rows, caplog):
-    trends = [row(study=f"S{n}", efficacy="Might have longer OS") for n in range(12)]
-    few, many, corrected = (
-        build_rows(*results, references=PAPERS, rules=rules).folder
-        for results, rules in ((trends[:1], "paper"), (trends, "paper"), (trends, "corrected"))
+    assert selected(new, new_since=before).height == 2
+    assert re.search(
+        "rules are corrected .* in this release, and paper in.* 2 of the 2", caplog.text
     )
-    assert selected(corrected, new_since=few).height == 12
-    assert re.search("rules are corrected .* in this release, and paper in", caplog.text)
-    for old in (many, many / "medkit.csv"):
-        with pytest.raises(MedkitError, match=r"12 of the 12 .* the same --rules"):
-            selected(corrected, new_since=old)
+
+
+def test_other_rules_that_explain_the_new_updates_are_refused(sample, sample_corrected):
+    for old in (sample.folder, sample.folder / "medkit.csv"):
+        with pytest.raises(MedkitError, match=r"give \d\d of the \d\d .* the same --rules"):
+            selected(sample_corrected.folder, new_since=old)
 
 
 @needs_data
@@ -140,12 +141,6 @@ def test_no_model_is_shown_anything_published_after_until(sample, server):
         assert not any(text in shown for text in only_later)
 
 
-def test_until_counts_a_later_paper_that_has_no_document(build_rows):
-    papers = [*PAPERS, ("S1", "Melanoma", "", "2020-01-01")]
-    release = build_rows(row(study="S0"), row(study="S1"), references=papers).folder
-    assert selected(release, until="2015-12-31")["study"].to_list() == ["S0"]
-
-
 def test_until_says_that_a_bare_file_cannot_know(sample, caplog):
     selected(sample.folder, until="2015-12-31")
     assert "bare file" not in caplog.text
@@ -181,18 +176,15 @@ def test_an_endless_where_is_refused(sample, monkeypatch):
         selected(sample.folder, where=ENDLESS)
 
 
-def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch, cli):
+def test_ctrl_c_in_where_is_no_fault_of_the_condition(sample, monkeypatch, cli, ctrl_c):
     query = where._query
 
     def interrupted(*arguments):
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.1, ctrl_c).start()
         return query(*arguments)
 
     monkeypatch.setattr(where, "_query", interrupted)
-    # A test run that was started in the background ignores the signal.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     stopped = cli("medkit-eval", "batches", sample.folder, "--where", ENDLESS)
-    signal.signal(signal.SIGINT, handler)
     assert (stopped.code, stopped.err) == (130, "Error: Interrupted by Ctrl-C.\n")
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 import pytest
 from loopback import Reply, completion
-from support import row
 
 from medkit_build import MedkitError, Selection, run_model, score_responses
 
@@ -114,7 +113,7 @@ def test_a_prompt_that_the_server_cut_is_marked_and_counted(run, server, sample,
 
 def test_a_ceiling_on_tokens_marks_the_first_prompt_that_met_it_too(run, server):
     server.handler = lambda request: counting(min(len(request.prompt), 1000))
-    run(context="oracle", selection=Selection(since="2022-01-01"))
+    run(context="oracle", selection=Selection(since="2023-01-01"))
     met = [len(request.prompt) >= 1000 for request in server.requests]
     lines = map(json.loads, Path("out.jsonl").read_bytes().splitlines())
     assert [line.get("prompt_cut", False) for line in lines] == met and sum(met) > 1
@@ -125,15 +124,3 @@ def test_a_retrieval_is_recorded_with_its_recall(run, sample):
     line = json.loads(Path("out.jsonl").read_bytes())
     assert (recall, len(line["retrieved"]), line["retrieved"][0]) == (1, 2, "12853587;15699480")
     assert score_responses(sample.folder, post="out.jsonl")["probes"]["update"]["post_recall"] == 1
-
-
-def test_retrieval_under_strict_dates_or_until_shows_no_later_paper(build_rows, server):
-    references = [("S1", "Melanoma", 1, "2001-01-01"), ("S1", "Melanoma", 3, "2009-01-01")]
-    references.append(("S2", "Melanoma", 2, "2005-01-01"))
-    folder = build_rows(row(), row(study="S2", comparator="C"), references=references).folder
-    server.handler = lambda _: completion("inferior")
-    for number, limit in enumerate(({}, {"strict_dates": True}, {"until": "2005-12-31"})):
-        selection = Selection(where="study = 'S2'", **limit)
-        options = {"context": "bm25", "probes": ["update"], "selection": selection}
-        run_model(folder, base_url=server.url, model="m", out=f"{number}.jsonl", **options)
-        assert ("Paper 3." in server.requests[-1].prompt) == (not limit)
