@@ -21,7 +21,7 @@ from medkit_build import (
 from medkit_build.facts import LABELS
 
 SMALL = {
-    "selection": Selection(since="2022-01-01", conflicts="none"),
+    "selection": Selection(since="2024-01-01", conflicts="none"),
     "by": "quarterly",
     "probes": ["update"],
     "retention_every": 0,
@@ -47,7 +47,7 @@ def finished(sample, tmp_path_factory):
     """Two runs that tests only read or copy."""
     folder, run = tmp_path_factory.mktemp("runs"), partial(run_experiment, sample.folder, **SMALL)
     return {
-        "parrot": run(Parrot, folder / "parrot", retention_every=4),
+        "parrot": run(Parrot, folder / "parrot", retention_every=2),
         "habit": run("last-label", folder / "habit", probes=["closed"]),
     }
 
@@ -161,7 +161,7 @@ def test_runs_that_differ_only_in_their_seed_are_summed_up(run, finished):
 
 def test_runs_that_do_not_compare_are_refused(run, finished, sample_corrected):
     shutil.copytree(finished["parrot"], "a")
-    run(Parrot, "later", selection=Selection(since="2023-01-01"))
+    run(Parrot, "later", selection=Selection(since="2025-01-01"))
     run(Parrot, "apart", probes=["relational"])
     run_experiment(sample_corrected.folder, Parrot, "corrected", **SMALL)
     for other, message in {

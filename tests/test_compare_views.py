@@ -37,7 +37,7 @@ def runs(sample, tmp_path_factory):
         run = partial(
             run_experiment,
             sample.folder,
-            selection=Selection(since="2022-01-01", conflicts="none"),
+            selection=Selection(since="2023-10-01", conflicts="none"),
             retention_every=3,
             probes=["closed", "operational"],
         )
@@ -123,7 +123,7 @@ def test_wrong_options_are_refused(runs, cli, sample):
 
 def test_runs_with_nothing_scored_still_get_a_table_and_a_page(sample, cli):
     options = {
-        "selection": Selection(since="2024-01-01"),
+        "selection": Selection(since="2023-10-01"),
         "by": "quarterly",
         "probes": ["locality"],
     }
@@ -144,7 +144,7 @@ def test_a_run_with_no_controls_shows_its_delta_and_says_so(cli):
 def test_score_shows_missing_replies_and_one_label(sample, runs, cli):
     lines = (runs[0] / "pre.jsonl").read_text().splitlines()
     Path("some").write_text("\n".join([line for line in lines if ':update"' in line][1:]))
-    selection = ("--since", "2022-01-01", "--conflicts", "none")
+    selection = ("--since", "2023-10-01", "--conflicts", "none")
     shown = cli("medkit-eval", "score", sample.folder, *selection, "--post", "some").out
     heading, update = (line.split() for line in shown.splitlines()[:2])
     assert (heading[-1], update[-1]) == ("missing", "1")

@@ -110,10 +110,8 @@ def comparison_text(comparison: Comparison, form: str, wide: str | None = None) 
 def _remarks(comparison: Comparison) -> Iterator[str]:
     names = [run["name"] for run in comparison["runs"]]
     for caution, numbers in tables.cautions(comparison, names[0]).items():
-        whose = (
-            "all runs" if 1 < len(numbers) == len(names) else ", ".join(names[n] for n in numbers)
-        )
-        yield f"In {whose}: {caution}."
+        whose = ["all runs"] if 1 < len(numbers) == len(names) else [names[n] for n in numbers]
+        yield f"In {', '.join(whose)}: {caution}."
     yield from tables.notes(comparison)
 
 
@@ -122,29 +120,20 @@ def _markdown_text(text: str) -> str:
 
 
 def _markdown(rows: Rows) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(_markdown_text, cells))} |"
+    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    heading, *body = (f"| {' | '.join(map(_markdown_text, cells))} |" for cells in lines)
+    return "\n".join([heading, "|---" * len(rows[0]) + "|", *body])
 
-    heading = [line(rows[0]), "|---" * len(rows[0]) + "|"]
-    return "\n".join([*heading, *(line(row.values()) for row in rows)])
+
+def _latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(str.maketrans(_LATEX)).replace("--", "-{}-")
 
 
 def _latex(rows: Rows) -> str:
-    def line(cells: Iterable[str]) -> str:
-        escaped = (" ".join(cell.split()).translate(str.maketrans(_LATEX)) for cell in cells)
-        return " & ".join(escaped).replace("--", "-{}-") + r" \\"
-
-    return "\n".join(
-        [
-            rf"\begin{{tabular}}{{ll{'r' * (len(rows[0]) - 2)}}}",
-            r"\hline",
-            line(rows[0]),
-            r"\hline",
-            *(line(row.values()) for row in rows),
-            r"\hline",
-            r"\end{tabular}",
-        ]
-    )
+    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    heading, *body = (" & ".join(map(_latex_text, cells)) + r" \\" for cells in lines)
+    begin, rule = rf"\begin{{tabular}}{{ll{'r' * (len(rows[0]) - 2)}}}", r"\hline"
+    return "\n".join([begin, rule, heading, rule, *body, rule, r"\end{tabular}"])
 
 
 def _records(comparison: Comparison) -> Iterator[dict[str, Any]]:

@@ -17,6 +17,7 @@ from ..scoring.judge import make_judge
 from ..scoring.marks import Judge, mark, one_label
 from ..scoring.summaries import Sides, side_by_side, summaries
 from ..task.load import OWN_CLOSED
+from ..task.outputs import require_no_input
 from . import WIDE_FIGURES
 from .page import write_views
 from .tables import spread
@@ -48,6 +49,10 @@ def compare_experiments(
 ) -> dict[str, Any]:
     """What `medkit-eval compare --json` prints. `report` is a page, and `figures` a folder."""
     paths = [Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders))
+    if report:
+        require_no_input("--report", Path(report))
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise MedkitError(f"--report takes a name that ends in .html, and not {report}.")
     judge = make_judge(judge_url, judge_model, concurrency)
     names = _names(paths, names)
     runs = [_read_run(path, record, judge) for path, record in _records(paths).items()]

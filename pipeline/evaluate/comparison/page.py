@@ -9,12 +9,10 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from ...base.errors import MedkitError
 from ...base.files import replacing
 from ...probes import PROBE
 from ...prompts.templating import Templates
 from ..scoring.cells import summaries_of
-from ..task.outputs import require_no_input
 from . import tables
 
 # Dark enough for a white letter. The letter tells the runs apart, and the colour only helps.
@@ -33,10 +31,7 @@ def write_views(
     }
     files = {Path(figures, f"{name}.svg"): svg for name, svg in svgs.items()} if figures else {}
     if report:
-        require_no_input("--report", path := Path(report))
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise MedkitError(f"--report takes a name that ends in .html, and not {path}.")
-        files[path] = templates.render(
+        files[Path(report)] = templates.render(
             "compare/page.html.j2",
             **view,
             comparison=comparison,

@@ -148,11 +148,15 @@ def _last_answer(
     later = [each for each in later if not marked or each.startswith(("BUT", "SO"))]
     if not any(map(_has_claim, later)):
         return label
-    return label if all(each.states in (None, label) for each in _claims(later, implied)) else None
+    return (
+        label
+        if all(each.states in (None, label) for each in _endpoint_claims(later, implied))
+        else None
+    )
 
 
-def _claims(sentences: list[str], implied: bool) -> list[Claim]:
-    """Those on the endpoint. A claim that names none is about the one that was named last."""
+def _endpoint_claims(sentences: list[str], implied: bool) -> list[Claim]:
+    """Those on the asked endpoint. One that names none is about the one that was named last."""
     found, on_the_endpoint = [], True
     for sentence in sentences:
         for claim in _claims_of(
@@ -170,7 +174,7 @@ def _claims(sentences: list[str], implied: bool) -> list[Claim]:
 def _from_prose(sentences: list[str], implied: bool) -> str | None:
     """The label that is stated, if every clause allows it."""
     stated, allowed = None, set(LABELS)
-    for claim in _claims(sentences, implied):
+    for claim in _endpoint_claims(sentences, implied):
         if stated and claim.is_caveat:
             return None
         stated = claim.states or stated
