@@ -159,9 +159,8 @@ def _endpoint_claims(sentences: list[str], implied: bool) -> list[Claim]:
     """Those on the asked endpoint. One that names none is about the one that was named last."""
     found, on_the_endpoint = [], True
     for sentence in sentences:
-        for claim in _claims_of(
-            _without_guess(sentence) if _has_claim(sentence) else sentence, implied
-        ):
+        meant = _without_guess(sentence) if _has_claim(sentence) else sentence
+        for claim in _claims(meant, implied):
             if claim.on_the_endpoint is not None:
                 on_the_endpoint = claim.on_the_endpoint
             # A caveat or a p value that names no endpoint may be meant for any.
@@ -186,7 +185,7 @@ def _from_prose(sentences: list[str], implied: bool) -> str | None:
 
 
 @lru_cache(2**16)
-def _claims_of(sentence: str, implied: bool) -> tuple[Claim, ...]:
+def _claims(sentence: str, implied: bool) -> tuple[Claim, ...]:
     """`implied` says whether "it" can only be the first treatment."""
     found: list[Claim] = []
     for part in re.split("(?=BUT |SO |BECAUSE )", sentence):
@@ -210,9 +209,7 @@ def _claims_of(sentence: str, implied: bool) -> tuple[Claim, ...]:
             # A clause that restates the whole question has only the disease before it.
             restates = topic and "FIRST" in clause and "SECOND" in clause
             limited = _LIMITS.search(opening) and not restates
-            found.append(
-                Claim(*((None, _IN_DOUBT) if limited else _read_clause(clause, implied)), topic)
-            )
+            found.append(Claim(*((None, _IN_DOUBT) if limited else _read(clause, implied)), topic))
     return tuple(found)
 
 
@@ -223,7 +220,7 @@ def _left_open(clause: str) -> frozenset[str]:
     return _ANY - _NO_WIN if "GAIN" in clause and "NOT" not in clause else _ANY
 
 
-def _read_clause(clause: str, implied: bool) -> tuple[str | None, frozenset[str]]:
+def _read(clause: str, implied: bool) -> tuple[str | None, frozenset[str]]:
     words = _HARMLESS.sub("", clause.rstrip(",: ") + " ").replace("WEAK ", "").removeprefix("AND ")
     if _TIE.fullmatch(words):
         return NO_DIFFERENCE, _NO_WIN
