@@ -88,8 +88,12 @@ def test_the_usual_forms():
     check(by_reply(REPLIES), "Warfarin and Aspirin", "Warfarin")
 
 
+# The characters of a plain `st.text()`, which takes three seconds to list them on a first run.
+ANY_TEXT = st.text(st.characters(exclude_categories=["Cs"]))
+
+
 @settings(max_examples=5, deadline=None)
-@given(st.lists(st.text(), min_size=1), st.sampled_from(LABELS))
+@given(st.lists(ANY_TEXT, min_size=1), st.sampled_from(LABELS))
 def test_reasoning_and_markup_never_change_a_label(noises, label):
     dressed = [dress.format(label.upper()) for dress in ("{}", "**{}**", "Answer: {}.", "`{}`\n")]
     replies = [f"<think>{noise}</think>{answer}" for noise in noises for answer in dressed]
