@@ -9,7 +9,6 @@ import medkit_build as api
 
 from . import build_text as text
 from .console import DIFFERENT, JsonOption, ReleaseArgument, make_app, run, show, show_json, table
-from .diff_text import diff_lines
 
 app = make_app("Rebuild the MedKIT benchmark. With no command, it builds.")
 
@@ -124,7 +123,7 @@ def diff(
 ) -> None:
     """Say what changed between two releases; exit 1 if anything did."""
     changes = api.diff_releases(a, b)
-    show_json(changes) if json else show("\n".join(diff_lines(changes)))
+    show_json(changes) if json else show("\n".join(text.diff_lines(changes)))
     _finish(changes["identical"])
 
 

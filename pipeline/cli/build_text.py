@@ -11,19 +11,28 @@ from .console import table
 Data = Mapping[str, Any]
 LISTED = 10
 WIDTH = 100
+_CHANGES = {
+    "added": "Added",
+    "split": "Of those, only split off by recoded contexts",
+    "removed": "Removed",
+    "merged": "Of those, only merged away by recoded contexts",
+    "labels_changed": "Labels changed",
+    "evidence_added": "Evidence added",
+    "evidence_removed": "Evidence removed",
+}
 
 
-def some(rows: Sequence[Any], line: Callable[[Any], str], rest: str) -> Iterator[str]:
+def _some(rows: Sequence[Any], line: Callable[[Any], str], whole: str = "--json") -> Iterator[str]:
     yield from (f"  {line(row)}" for row in rows[:LISTED])
     if len(rows) > LISTED:
-        yield f"  ... and {len(rows) - LISTED} more ({rest})"
+        yield f"  ... and {len(rows) - LISTED} more ({whole} lists all)"
 
 
 def _share(part: Any, whole: Any) -> str:
     return percent(part / whole if whole else None)
 
 
-def update_line(row: Data) -> str:
+def _update(row: Data) -> str:
     study = f" {row['study']}:" if row["study"] else ""
     change = "".join(
         f" ({key.replace('_', ' ')} {row[key]})"
@@ -32,7 +41,7 @@ def update_line(row: Data) -> str:
     )
     return (
         f"{row['id']}{study} {row['regimen']} {row['answer']} to {row['comparator']}, "
-        f"{row['condition']}, {row['endpoint'] or 'no endpoint'}{change}"
+        f"{row['condition']}, {row['context']}, {row['endpoint'] or 'no endpoint'}{change}"
     )
 
 
@@ -75,23 +84,45 @@ def _rules_lines(manifest: Manifest) -> Iterator[str]:
 
 
 def _match_lines(match: MatchEntry) -> Iterator[str]:
-    cells = match["identical_cells"].items()
+    cells, paired = match["identical_cells"].items(), match["paired"]
     yield ""
-    yield table(
-        {"column": name, "identical": count, "of": match["paired"]} for name, count in cells
-    )
+    yield table({"column": name, "identical": count, "of": paired} for name, count in cells)
     for rows, title, line in (
         (match["differing_ids"], "With a cell that differs", str),
-        (match["only_in_build"], "Only in this build", update_line),
-        (match["only_in_release"], "Only in the release", update_line),
+        (match["only_in_build"], "Only in this build", _update),
+        (match["only_in_release"], "Only in the release", _update),
     ):
         yield f"{title}: {len(rows)}"
-        yield from some(rows, line, "manifest.json lists all")
+        yield from _some(rows, line, "manifest.json")
     if spaced := match["whitespace_only_ids"]:
         yield f"{len(spaced)} of the differing updates differ in whitespace only, as around a name."
     yield (
         "Every cell is identical." if match["identical"] else "The build differs from the release."
     )
+
+
+def diff_lines(diff: Data) -> Iterator[str]:
+    if all(rules := diff["rules"]) and rules[0] != rules[1]:
+        yield "The rules differ: {} -> {}".format(*rules)
+    yield f"In both: {diff['paired']}"
+    for key, title in _CHANGES.items():
+        yield f"{title}: {len(diff[key])}"
+        yield from _some(diff[key], _update)
+    yield f"Facing the other way: {len(diff['turned'])}"
+    for column, changes in diff["values"].items():
+        yield f"\nOld and new {column}:"
+        yield from _some(changes, _change)
+    if diff["columns"]:
+        yield "\nChanged cells, apart from the direction:"
+        yield from (f"{count:>7}  {column}" for column, count in diff["columns"].items())
+    if diff["identical"]:
+        yield "No differences."
+
+
+def _change(change: Data) -> str:
+    ids = change["ids"]
+    old, new = ("nothing" if change[key] is None else repr(change[key]) for key in ("old", "new"))
+    return f"{len(ids):>5}  {old} -> {new}" + (f"  ({ids[0]})" if len(ids) == 1 else "")
 
 
 def _finding(finding: Data) -> str:
@@ -104,7 +135,7 @@ def audit_lines(audit: Data) -> Iterator[str]:
         count = "not checked" if check["count"] is None else check["count"]
         yield f"{check['title']}: {count}" + (f" ({check['note']})" if check["note"] else "")
         yield textwrap.fill(check["meaning"], WIDTH, initial_indent="  ", subsequent_indent="  ")
-        yield from some(check["findings"], _finding, "--json lists all")
+        yield from _some(check["findings"], _finding)
         yield ""
     yield table(
         {

@@ -9,7 +9,7 @@ from ..facts import PAIR, with_pair
 from ..rules.model import load_rules
 from ..rules.polarity import with_polarity
 
-LABELLED = pl.format("{} is labelled {}", "own_regimen", "own_answer")
+LABELLED = pl.format("{own_regimen} is labelled {own_answer}")
 # Both an update and its source rows have these, so that a detail can speak as the update faces.
 _OWN = pl.col("regimen", "comparator", "answer", "biomarker").name.prefix("own_")
 _NO_TEXT = pl.lit(None, pl.String)

@@ -1,6 +1,7 @@
 """One update's way from the source rows to the release, as text."""
 
 import difflib
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,13 +10,38 @@ from typing import Any
 import polars as pl
 
 from ..base.errors import MedkitError
-from ..facts import ARMS, GROUND_TRUTH, PAIR, with_pair
+from ..facts import GROUND_TRUTH, NO_MODIFIER, PAIR, with_pair
 from ..release.read import build_folder, read_part
 from ..schema import as_updates
 from ..stages.partners import MIN_AGE, MIN_CANDIDATES, PREFERENCES
 
 Row = Mapping[str, Any]
 _STAGED = ("results", "extract", "dropped", "documents", "locality")
+
+
+def _text(*lines: str | pl.Expr) -> pl.Expr:
+    """The lines with an update's values filled in. One that names an empty value is left out."""
+    filled = (pl.format(line) if isinstance(line, str) else line for line in lines)
+    return pl.concat_str(filled, separator="\n", ignore_nulls=True)
+
+
+_OPENING = _text(
+    "Update {id} ({study}, {date}, {group})",
+    "  {fact}",
+    "  A trend that missed significance favours {favoured_arm}.",
+    "  An earlier report gave the answer {earlier_answer}.",
+    "  Its erratum rests on: {erratum_basis}.",
+    "  The regimen is a pooled arm of: {regimen_members}.",
+    "  The comparator is a pooled arm of: {comparator_members}.",
+    pl.format("Verdict: {verdict}") + pl.format(" ({verdict_reason})").fill_null(""),
+    "  Under the corrected rules it is update {corrected_id}, where the answer for {regimen} is "
+    "{corrected_answer}.",
+)
+_SUPPORT = _text(
+    pl.format("Support: {support}") + pl.format(", in PMID {support_pmid}").fill_null(""),
+    "  {support_quote}",
+    "  This answer was first reported on {result_date}.",
+)
 
 
 def explain(release: str | Path, query: str) -> str:
@@ -26,13 +52,14 @@ def explain(release: str | Path, query: str) -> str:
 class _Build:
     def __init__(self, folder: Path) -> None:
         updates = as_updates(read_part(folder, "updates"))
-        self.updates = with_pair(updates).with_columns(fact=GROUND_TRUTH)
+        members = pl.col("regimen_members", "comparator_members").list.join("; ")
+        evidence = read_part(folder, "medkit")["evidence"]
+        self.updates = with_pair(updates).with_columns(members, evidence, fact=GROUND_TRUTH)
         self.rejects = read_part(folder, "rejects")
-        self.evidence = read_part(folder, "medkit")["evidence"]
         self.staged = {name: read_part(folder / "staging", name) for name in _STAGED}
 
     def explain(self, query: str) -> Iterator[str]:
-        updates, results = self.updates.with_row_index(), self.staged["results"]
+        updates, results = self.updates, self.staged["results"]
         chosen = updates.filter(pl.col("id") == query.lower())
         records = results.filter(pl.col("study").str.to_lowercase() == query.lower())
         if chosen.is_empty():
@@ -41,7 +68,7 @@ class _Build:
             own = pl.element().is_in(records["source_row"].implode())
             chosen = updates.filter(pl.col("source_rows").list.eval(own).list.any())
             yield f"{records['study'][0]}: source rows {records.height}, updates {chosen.height}\n"
-        for update in chosen.iter_rows(named=True):
+        for update in chosen.with_columns(opening=_OPENING, quoted=_SUPPORT).iter_rows(named=True):
             yield from self._update(update)
         rejected = records.join(self.rejects, "source_row").sort("source_row")
         if rejected.height:
@@ -60,18 +87,16 @@ class _Build:
         return f"No update or study is called {query!r}. {hint if near else listing}"
 
     def _update(self, update: Row) -> Iterator[str]:
-        yield f"Update {update['id']} ({update['study']}, {update['date']}, {update['group']})"
-        yield f"  {update['fact']}"
-        yield from _detail(update)
-        yield from _verdict(update)
+        yield update["opening"]
         yield from self._sources(update)
         yield f"Evidence (latest: {update['latest_evidence_date']})"
         pmids = [int(pmid) for pmid in update["pmids"].split(";")]
         for paper in self.staged["documents"].filter(pl.col("pmid").is_in(pmids)).to_dicts():
             retracted = ", RETRACTED" if paper["retracted"] else ""
             yield f"  PMID {paper['pmid']}: {paper['length']} characters, {paper['status']}{retracted}"
-        yield f"  {textwrap.shorten(self.evidence[update['index']], 240)}"
-        yield from _support(update)
+        yield f"  {textwrap.shorten(update['evidence'], 240)}"
+        if update["support"]:  # An older build did not look for it.
+            yield update["quoted"]
         yield from self._conflicts(update)
         yield from self._locality(update)
         yield ""
@@ -133,42 +158,10 @@ def _same(row: Row, *columns: str) -> pl.Expr:
     return pl.all_horizontal(pl.col(column) == row[column] for column in columns).alias(columns[0])
 
 
-def _detail(update: Row) -> Iterator[str]:
-    if update["favoured_arm"]:
-        yield f"  A trend that missed significance favours {update['favoured_arm']}."
-    if update["earlier_answer"]:
-        yield f"  An earlier report gave the answer {update['earlier_answer']}."
-    if update["erratum_basis"]:
-        yield f"  Its erratum rests on: {update['erratum_basis']}."
-    for arm in ARMS:
-        if members := update[f"{arm}_members"]:
-            yield f"  The {arm} is a pooled arm of: {'; '.join(members)}."
-
-
-def _verdict(update: Row) -> Iterator[str]:
-    if update["verdict"]:
-        why = f" ({update['verdict_reason']})" if update["verdict_reason"] else ""
-        yield f"Verdict: {update['verdict']}{why}"
-    if update["corrected_id"]:
-        yield (
-            f"  Under the corrected rules it is update {update['corrected_id']}, where the answer "
-            f"for {update['regimen']} is {update['corrected_answer']}."
-        )
-
-
-def _support(update: Row) -> Iterator[str]:
-    if update["support_quote"]:
-        yield f"Support: {update['support']}, in PMID {update['support_pmid']}"
-        yield f"  {update['support_quote']}"
-        yield f"  This answer was first reported on {update['result_date']}."
-    elif update["support"]:  # An older build did not look for it.
-        yield f"Support: {update['support']}"
-
-
 def _source_line(row: Row) -> str:
     def arm(name: str) -> str:
         modifier = row[f"{name}_modifier"]
-        plain = not modifier or set(modifier.lower().split("|")) <= {"none", "not applicable"}
+        plain = not modifier or re.match(NO_MODIFIER, modifier)
         return f"{row[name] or '(none)'}{'' if plain else f' [{modifier}]'}"
 
     text = row["efficacy"] or "(no outcome text)"

@@ -26,12 +26,8 @@ def _faced(number: pl.Expr, mirror: pl.Expr) -> pl.Expr:
     return pl.when("turned").then((1 / mirror).round(2)).otherwise(number)
 
 
-_RATIO = pl.format(
-    "{} of {}{}",
-    "statistic",
-    _faced(_estimate, _estimate),
-    pl.format(" ({} to {})", _faced(_low, _high), _faced(_high, _low)).fill_null(""),
-)
+_INTERVAL = pl.format(" ({} to {})", _faced(_low, _high), _faced(_high, _low)).fill_null("")
+_RATIO = pl.format("{statistic} of {}{}", _faced(_estimate, _estimate), _INTERVAL)
 
 
 @check("Labels against their endpoint's polarity")
@@ -73,25 +69,23 @@ def other_endpoints(audited: Audited) -> pl.LazyFrame:
         others = others.with_columns(
             answer=pl.when(read_plainly).then("reading").fill_null(pl.col("answer"))
         )
-    others = others.filter(_IS_WIN).select(
-        *setting, "regimen", "answer", "biomarker", other="endpoint_key"
-    )
+    others = others.select(*setting, "regimen", "answer", "biomarker", other="endpoint_key")
     same_way = pl.col("regimen") == pl.col("own_regimen")
     markers = pl.col("own_biomarker").str.split("|")
     same_patients = markers.list.contains(pl.col("biomarker")) | pl.col("biomarker").is_null()
-    stated = pl.format("{} is {} on {}", "own_regimen", "own_answer", "endpoint_key")
+    detail = pl.format("{own_regimen} is {own_answer} on {endpoint_key} but {answer} on {other}")
     # An update may have taken the name of another context, so its rows' own are searched.
     return (
         audited.sources.filter(_IS_WIN)
         .select("id", *setting, "endpoint_key", "own_regimen", "own_answer", "own_biomarker")
-        .join(others, setting)
+        .join(others.filter(_IS_WIN), setting)
         .with_columns(pl.when(same_way).then("answer").otherwise(inverse(pl.col("answer"))))
         .filter(
             pl.col("other") != pl.col("endpoint_key"),
             pl.col("answer") != pl.col("own_answer"),
             same_patients.fill_null(True),
         )
-        .select("id", detail=pl.format("{} but {} on {}", stated, "answer", "other"))
+        .select("id", detail=detail)
     )
 
 
@@ -100,7 +94,7 @@ def denied(audited: Audited) -> pl.LazyFrame:
     """The label names a winner, but the sentence that reports its numbers denies a significant
     difference.
     """
-    detail = pl.format('{}, but PMID {} says: "{}"', LABELLED, "support_pmid", "support_quote")
+    detail = pl.format('{}, but PMID {support_pmid} says: "{support_quote}"', LABELLED)
     return audited.updates.filter(support="denied").select("id", detail=detail)
 
 
@@ -116,10 +110,9 @@ def estimate(audited: Audited) -> pl.LazyFrame:
     missed_but_clear = missed & _EXCLUDES_ONE & (suggested != pl.col("answer"))
     favoured = pl.when(trend == INFERIOR).then("comparator").otherwise("regimen")
     leaning = pl.when(trend.is_not_null()).then(pl.format(", with a trend for {}", favoured))
+    label = LABELLED + leaning.fill_null("")
     faced = pl.when("turned").then(inverse(suggested)).otherwise(suggested)
-    detail = pl.format(
-        "{}{}, but its {} suggests {}", LABELLED, leaning.fill_null(""), _RATIO, faced
-    )
+    detail = pl.format("{}, but its {} suggests {}", label, _RATIO, faced)
     return rows.filter(wrong_way | missed_but_clear).select("id", "turned", detail=detail)
 
 
@@ -144,7 +137,7 @@ def noninferior_but_worse(audited: Audited) -> pl.LazyFrame:
     # An inconclusive row seldom gets a label. Its finding then has a study, and no id.
     clearly_worse = _IS_RATIO & _EXCLUDES_ONE & (RATIO_ANSWER == INFERIOR)
     claim = pl.when(_INCONCLUSIVE).then(pl.lit("inconclusive")).otherwise("claim")
-    but = pl.format("but its {} clearly favours {}", _RATIO, "comparator")
+    but = pl.format("but its {} clearly favours {comparator}", _RATIO)
     detail = pl.format("{}, as HemOnc calls {} {}, {}", LABELLED, _WHICH_ARM, claim, but)
     used = audited.sources.filter(
         clearly_worse, claim.is_in(["non-inferior", "inconclusive"]), answer=NO_DIFFERENCE
@@ -154,11 +147,10 @@ def noninferior_but_worse(audited: Audited) -> pl.LazyFrame:
     rows = audited.results.filter(_INCONCLUSIVE, _IS_RATIO, _EXCLUDES_ONE)
     if rows.is_empty():
         return used
-    unused = audited.with_polarity(rows).join(audited.sources, "source_row", "anti")
-    detail = pl.format(
-        "Row {} was left out: HemOnc calls {} inconclusive, {}", "source_row", "regimen", but
-    )
     left_out = (
-        unused.with_columns(turned=False).filter(clearly_worse).select("study", detail=detail)
+        audited.with_polarity(rows.with_columns(turned=False))
+        .join(audited.sources, "source_row", "anti")
+        .filter(clearly_worse)
     )
-    return pl.concat([used, left_out.drop_nulls()], how="diagonal")
+    detail = pl.format("Row {source_row} was left out: HemOnc calls {regimen} inconclusive, ") + but
+    return pl.concat([used, left_out.select("study", detail=detail).drop_nulls()], how="diagonal")

@@ -1,13 +1,57 @@
-"""SQL over a build folder."""
+"""Queries on the staging database of a finished build."""
 
+import re
 from pathlib import Path
 
+import duckdb
 import polars as pl
 
+from ..base.errors import MedkitError
 from ..release.read import build_folder
-from ..staging.query import run_query
+from ..schema import PUBLISHED_PROBES
+from ..staging.store import DATABASE, SETTINGS, parquet_source, quoted
 
 
 def query_release(release: str | Path, query: str) -> pl.DataFrame:
     """Run a DuckDB query on a build's staging database, which it cannot change."""
-    return run_query(build_folder(release), query)
+    build = build_folder(release)
+    updates, table = (parquet_source(build / f"{name}.parquet") for name in ("updates", "medkit"))
+    prompts = ", ".join(quoted(probe.question, '"') for probe in PUBLISHED_PROBES)
+    # The database leaves these out.
+    views = {
+        "updates": f"from {updates}",
+        "medkit": f"select * from (select id from updates) positional join {table}",
+        "prompts": f"select id, {prompts} from medkit",
+    }
+    path = build / "staging" / DATABASE
+    try:
+        database = duckdb.connect(path, read_only=True, config=SETTINGS)
+    except duckdb.Error as error:
+        raise MedkitError(
+            f"Cannot open {path}: {error} Close any program that has it open for writing, "
+            "or build again."
+        ) from error
+    with database:
+        try:
+            for name, definition in views.items():
+                database.execute(f"create temporary view {name} as {definition}")
+            relation = database.sql(query)
+            return pl.DataFrame() if relation is None else _as_frame(relation)
+        except (duckdb.Error, pl.exceptions.PolarsError) as error:
+            raise MedkitError(
+                f"{error}\nCorrect the query. It cannot change the database; `show tables` lists "
+                "what there is."
+            ) from error
+
+
+def _as_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Polars takes no repeated name, so those are numbered, and no interval or union, so those are text."""
+    numbered = relation.query("result", "from (from result)")
+    assert numbered is not None
+    columns = (
+        f"{name}::varchar as {name}" if re.search("INTERVAL|UNION", str(kind)) else name
+        for name, kind in zip(
+            (quoted(c, '"') for c in numbered.columns), numbered.types, strict=True
+        )
+    )
+    return pl.DataFrame(numbered.project(", ".join(columns)))

@@ -46,7 +46,7 @@ def unflagged_conflicts(audited: Audited) -> pl.LazyFrame:
         audited.updates.remove("conflicting_edit")
         .join(others, question)
         .filter(faced != pl.col("answer"))
-        .select("id", detail=pl.format("{}, but {} in {}", LABELLED, faced, "other"))
+        .select("id", detail=pl.format("{}, but {} in {other}", LABELLED, faced))
     )
 
 
@@ -65,7 +65,7 @@ def several_contexts(audited: Audited) -> pl.LazyFrame:
         repeated.join(repeated, result)
         .filter(pl.col("context") != pl.col("context_right"))
         .remove(gap > RATIO_TOLERANCE)
-        .select("id", detail=pl.format("also under {}, as {}", "context_right", "id_right"))
+        .select("id", detail=pl.format("also under {context_right}, as {id_right}"))
     )
 
 
@@ -78,7 +78,7 @@ def _shared_by_many(audited: Audited, column: str, over: int) -> pl.LazyFrame:
 @check("Updates of a study that weighs too much")
 def dominant_study(audited: Audited) -> pl.LazyFrame:
     """One study supplies over 2% of the updates, and more than 20, so it alone can move a score."""
-    detail = pl.format("its study supplies {} of {} updates", "sharing", "total")
+    detail = pl.format("its study supplies {sharing} of {total} updates")
     return _shared_by_many(audited, "study", over=20).select("id", detail=detail)
 
 
@@ -88,7 +88,7 @@ def shared_operational(audited: Audited) -> pl.LazyFrame:
     prompt have different winners, so no single reply can suit them all.
     """
     rows = audited.updates.select("id", winners=WINNERS_OF_PROMPT).filter(pl.col("winners") > 1)
-    return rows.select("id", detail=pl.format("its prompt has {} winners", "winners"))
+    return rows.select("id", detail=pl.format("its prompt has {winners} winners"))
 
 
 @check("Overused locality probes")
@@ -96,7 +96,7 @@ def overused_locality(audited: Audited) -> pl.LazyFrame:
     """The same locality probe serves over 2% of the updates, and more than 10, so one fact can move
     the locality score.
     """
-    detail = pl.format("{} updates ask: {}", "sharing", "locality_ground_truth")
+    detail = pl.format("{sharing} updates ask: {locality_ground_truth}")
     return _shared_by_many(audited, "locality_ground_truth", over=10).select("id", detail=detail)
 
 
@@ -120,14 +120,13 @@ def leaking_locality(audited: Audited) -> pl.LazyFrame:
         ]
     )
     pairs = rows.join(rows, left_on="locality_id", right_on="id")
-    detail = pl.format("its partner {} {}", "locality_id", leak)
-    return pairs.select("id", detail=detail).drop_nulls()
+    return pairs.select("id", detail=pl.format("its partner {locality_id} {}", leak)).drop_nulls()
 
 
 def _over_a_year_late(audited: Audited, column: str, what: str) -> pl.LazyFrame:
     day, date = (pl.col(name).str.to_date("%F") for name in (column, "date"))
     late = audited.updates.filter(day > date.dt.offset_by("1y"))
-    return late.select("id", detail=pl.format(f"dated {{}}, {what} {{}}", "date", column))
+    return late.select("id", detail=pl.format("dated {date}, {} {}", pl.lit(what), column))
 
 
 @check("Results first reported over a year after the date", needs="support")
@@ -159,4 +158,4 @@ def title_only(audited: Audited) -> pl.LazyFrame:
     """No paper in the evidence has 500 characters, so it probably lacks an abstract and may not
     state the result.
     """
-    return audited.updates.filter("title_only").select("id", detail=pl.format("PMID {}", "pmids"))
+    return audited.updates.filter("title_only").select("id", detail=pl.format("PMID {pmids}"))
