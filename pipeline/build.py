@@ -18,7 +18,7 @@ from .release.match import align
 from .release.table import with_detail
 from .rules.model import load_rules
 from .rules.outcomes import with_reading
-from .sources.documents import EvidencePolicy, complete_documents, own_documents
+from .sources.documents import EvidencePolicy, gather_documents
 from .sources.hemonc import Tables, read_tables
 from .sources.snapshot import open_snapshot
 from .stages.canonicalize import canonicalize
@@ -60,8 +60,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         "canonicalize", canonicalize(comparisons, studies, rule_set.rules, seed)
     )
 
-    documents = own_documents(recipe.snapshot, updates["cited"].explode())
-    documents = complete_documents(documents, recipe.snapshot, recipe.policy)
+    documents = gather_documents(recipe.snapshot, updates["cited"].explode(), recipe.policy)
     staging.store("documents", documents.drop("doc"))
     updates = ledger.record("evidence", evidence(updates, comparisons, documents), EVIDENCE_COLUMNS)
 

@@ -55,10 +55,11 @@ def _read(path: Path, columns: Columns) -> pl.DataFrame:
         case ".xlsx":
             return _read_workbook(path, columns)
         case ".parquet":
-            table = pl.read_parquet(path, glob=False)
+            with path.open("rb") as content:  # Polars would take a path for a pattern.
+                table = pl.read_parquet(content)
         case ".jsonl":
-            with path.open("rb") as file:  # Polars would take the path for a pattern.
-                table = pl.read_ndjson(file, infer_schema_length=None)
+            with path.open("rb") as content:
+                table = pl.read_ndjson(content, infer_schema_length=None)
         case _:
             from .delimited import read_delimited  # It imports DuckDB, which scoring never needs.
 

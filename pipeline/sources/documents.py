@@ -18,11 +18,11 @@ class EvidencePolicy:
     refresh: bool = False
 
 
-def own_documents(snapshot: Snapshot, cited: pl.Series) -> pl.DataFrame:
-    """A row for each cited PMID: pmid, doc, retracted, and `status`, which says whence."""
+def gather_documents(snapshot: Snapshot, cited: pl.Series, policy: EvidencePolicy) -> pl.DataFrame:
+    """A row for each cited PMID: pmid, doc, retracted, length, and `status`, which says whence."""
     own = read_documents(snapshot.files.get("documents"), cited)
     pmids = pl.DataFrame({"pmid": cited.unique().sort()})
-    return pmids.join(own, "pmid", "left", maintain_order="left").with_columns(
+    documents = pmids.join(own, "pmid", "left", maintain_order="left").with_columns(
         status=pl.when(_doc.is_not_null())
         .then(pl.lit("from the snapshot"))
         .when(_IS_PLACEHOLDER)
@@ -30,17 +30,12 @@ def own_documents(snapshot: Snapshot, cited: pl.Series) -> pl.DataFrame:
         .otherwise(pl.lit("not in the snapshot")),
         retracted=pl.lit(None, pl.Boolean),
     )
-
-
-def complete_documents(
-    documents: pl.DataFrame, snapshot: Snapshot, policy: EvidencePolicy
-) -> pl.DataFrame:
-    """Fill in from PubMed what the snapshot lacks, and add each document's `length`."""
     lacking = _doc.is_null() & pl.lit(not snapshot.settings.documents_complete)
     if wanted := documents.filter(~_IS_PLACEHOLDER, lacking | policy.refresh)["pmid"].to_list():
         from .pubmed import fetch_records  # Slow to import, and most builds never need it.
 
-        own = documents.filter(_doc.is_not_null())["pmid"].implode()
-        records = fetch_records(wanted, **vars(policy)).remove(_doc.is_null(), _pmid.is_in(own))
+        records = fetch_records(wanted, **vars(policy))
+        # An omission by PubMed never replaces a document.
+        records = records.remove(_doc.is_null(), _pmid.is_in(own["pmid"].implode()))
         documents = documents.update(records, on="pmid", maintain_order="left")
     return documents.with_columns(length=_doc.str.len_chars())

@@ -127,8 +127,7 @@ def read_tables(paths: Mapping[str, Path]) -> Tables:
         stage_lookup=_lookup("stage_lookup", paths, stages["cancer_stage"]),
         last_added=_last_added(paths["results"], results, references),
     )
-    joined = {paths["references"]: tables.references, paths["indications"]: stages}
-    _warn_of_near_misses(joined, results)
+    _warn_of_near_misses({paths["references"]: references, paths["indications"]: stages}, results)
     return tables
 
 
@@ -139,8 +138,8 @@ def _warn_of_near_misses(tables: Mapping[Path, pl.DataFrame], results: pl.DataFr
     loosely = unaccented.str.to_lowercase().str.replace_all(r"[^\pL\pN]+", " ")
 
     def with_loose(frame: pl.DataFrame) -> pl.DataFrame:
-        frame = frame.select(*names, loose=pl.format("{} {} ", *names)).drop_nulls().unique()
-        return frame.with_columns(loosely)
+        distinct = frame.select(names).drop_nulls().unique()
+        return distinct.with_columns(loose=pl.format("{} {} ", *names)).with_columns(loosely)
 
     theirs = with_loose(results)
     for path, table in tables.items():
@@ -221,13 +220,12 @@ def _one_per_key(path: Path | None, frame: pl.DataFrame, used: pl.Series) -> pl.
     """Only a key that is `used` must have one value. Any other with several is left out."""
     key, value = frame.columns
     frame = frame.drop_nulls()
-    if frame[key].n_unique() == frame.height:
+    if frame[key].n_unique() == frame.height:  # Comparing the values as well is slow for documents.
         return frame
-    repeats = frame.filter(pl.col(key).is_duplicated()).unique(maintain_order=True)
-    clashes = repeats.filter(pl.col(key).is_duplicated())[key]
-    if not (needed := clashes.filter(clashes.is_in(used.implode()))).is_empty():
+    frame, clashes = frame.unique(maintain_order=True), pl.col(key).is_duplicated()
+    if (needed := frame.filter(clashes, pl.col(key).is_in(used.implode()))).height:
         raise MedkitError(
-            f"{path} has several entries for {key} {needed[0]!r}, and their {value} differs. "
+            f"{path} has several entries for {key} {needed[0, key]!r}, and their {value} differs. "
             "Keep only the right one."
         )
-    return frame.filter(pl.col(key).is_first_distinct(), ~pl.col(key).is_in(clashes.implode()))
+    return frame.remove(clashes)
