@@ -120,7 +120,7 @@ def _markdown_text(text: str) -> str:
 
 
 def _markdown(rows: Rows) -> str:
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
     heading, *body = (f"| {' | '.join(map(_markdown_text, cells))} |" for cells in lines)
     return "\n".join([heading, "|---" * len(rows[0]) + "|", *body])
 
@@ -130,7 +130,7 @@ def _latex_text(text: str) -> str:
 
 
 def _latex(rows: Rows) -> str:
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
     heading, *body = (" & ".join(map(_latex_text, cells)) + r" \\" for cells in lines)
     begin, rule = rf"\begin{{tabular}}{{ll{'r' * (len(rows[0]) - 2)}}}", r"\hline"
     return "\n".join([begin, rule, heading, rule, *body, rule, r"\end{tabular}"])
