@@ -29,7 +29,9 @@ class Asker:
     def __init__(self, learner: Learner, record: Record, folder: Path, plan: Plan) -> None:
         self._learner, self._record, self._folder = learner, record, folder
         self._reused: dict[str, Reply] = {}  # by their probes' digests
-        probes = plan.probes.select("id", "digest", "input", "update_id", closed=CLOSED)
+        # The prompts are looked up one step at a time, since a long run repeats each many times.
+        self._prompts = plan.probes.select("input", "update_id", closed=CLOSED)
+        probes = plan.probes.select("id", "digest").with_row_index()
         askings = (
             read_replies(folder, plan, resuming=True)
             .filter(pl.col("response").has_nulls().over("step"))
@@ -98,7 +100,7 @@ class Asker:
         """What is stored has no say in them, so a resumed run makes the calls of a whole one."""
         is_oracle = hasattr(self._learner.method, "is_oracle")
         by_question: Call = {}
-        for row in askings.iter_rows(named=True):
+        for row in askings.hstack(self._prompts[askings["index"]]).iter_rows(named=True):
             question = Question(
                 row["input"], row["closed"], row["update_id"] if is_oracle else None
             )

@@ -79,7 +79,8 @@ def run_model(
         stored = _stored(out)
     rows = as_asked(task).join(as_table(list(stored.values())), "id")
     figures: dict[str, float] = {"asked": len(given), "kept": task.probes.height - len(pending)}
-    figures |= {mark: rows[mark].sum() for mark in ("cut_off", "prompt_cut") if rows[mark].any()}
+    marks = rows.select("cut_off", "prompt_cut").sum().row(0, named=True)
+    figures |= {mark: count for mark, count in marks.items() if count}
     if (recall := rows.select(RECALLED.mean()).item()) is not None:
         figures["recall"] = recall
     if refused:

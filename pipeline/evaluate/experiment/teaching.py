@@ -58,7 +58,6 @@ def run_experiment(
     if every < 0:
         raise MedkitError(f"--retention-every takes 0 or more, and not {every}.")
     plan, earlier = make_plan(task, replace(RETENTION[by], every=every), seed)
-    batches = dict(slices(task.updates, "batch"))
     record = Record(
         # The digests are of the content, so a release that was moved or built again still fits.
         release_digest=rows_digest(task.everything.select("id", *BENCHMARK_NAMES)),
@@ -69,7 +68,7 @@ def run_experiment(
         probes=sorted(plan.probes["probe"].unique(), key=list(PROBE).index),
         by=by,
         retention_every=every,
-        batches=list(batches),
+        batches=task.updates["batch"].unique(maintain_order=True).to_list(),
         method=learner.name,
         source=source_digest(learner.given),
         model=model,
@@ -91,7 +90,7 @@ def run_experiment(
         for name in plan.askings["file"].unique():
             tidy(folder / name)
         if asker.steps:
-            _follow(learner, asker, earlier, batches)
+            _follow(learner, asker, earlier, task.updates)
         if not record.finished:
             record.finished = True
             write_record(folder, record)
@@ -130,17 +129,16 @@ def _start(learner: Learner, record: Record, stored: Record | None, folder: Path
     record.finished = stored is not None and stored.finished
 
 
-def _follow(
-    learner: Learner, asker: Asker, earlier: pl.DataFrame, batches: Mapping[str, pl.DataFrame]
-) -> None:
+def _follow(learner: Learner, asker: Asker, earlier: pl.DataFrame, updates: pl.DataFrame) -> None:
     """A resumed run is taught its batches again, and is asked only what it has not answered."""
-    total, due = len(batches), list(batches.items())[: max(asker.steps)]
-    pace = Pace(asking=asker.lacking, teaching=sum(batch.height for _, batch in due))
+    total = updates["batch"].n_unique()
+    due = updates.filter(pl.col("batch").rank("dense") <= max(asker.steps))
+    pace = Pace(asking=asker.lacking, teaching=due.height)
     asker.ask(0, UNTOUCHED, pace)
     pace.report(f"Finished {UNTOUCHED}")
-    if due:
+    if due.height:
         learner.prepare(earlier)
-    for step, (label, batch) in enumerate(due, 1):
+    for step, (label, batch) in enumerate(slices(due, "batch"), 1):
         title = f"batch {step} of {total} ({label})"
         with pace.timing("teaching", batch.height, f"Taught {title}"):
             learner.integrate(batch, title, step)
