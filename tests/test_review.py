@@ -186,6 +186,13 @@ def test_explain(sample_corrected):
         explain(folder / "medkit.csv", "CLOT")
 
 
+def test_explain_refuses_a_build_whose_tables_no_longer_agree(sample):
+    shutil.copytree(sample.folder, "edited")
+    part(sample, "medkit").reverse().write_parquet("edited/medkit.parquet")
+    with pytest.raises(MedkitError, match="no longer agree row for row"):
+        explain("edited", "CLOT")
+
+
 def test_staging_survives_a_move(sample, tmp_path):
     moved = shutil.copytree(sample.folder, tmp_path / "it's [moved] a=b")
     joined = query_release(

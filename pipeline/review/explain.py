@@ -11,8 +11,7 @@ import polars as pl
 
 from ..base.errors import MedkitError
 from ..facts import GROUND_TRUTH, NO_MODIFIER, PAIR, with_pair
-from ..release.read import build_folder, read_part
-from ..schema import as_updates
+from ..release.read import build_folder, read_part, read_release
 from ..stages.partners import MIN_AGE, MIN_CANDIDATES, PREFERENCES
 
 Row = Mapping[str, Any]
@@ -51,22 +50,23 @@ def explain(release: str | Path, query: str) -> str:
 
 class _Build:
     def __init__(self, folder: Path) -> None:
-        updates = as_updates(read_part(folder, "updates"))
-        members = pl.col("regimen_members", "comparator_members").list.join("; ")
-        evidence = read_part(folder, "medkit")["evidence"]
-        self.updates = with_pair(updates).with_columns(members, evidence, fact=GROUND_TRUTH)
+        release = read_release(folder)
+        self.updates = with_pair(release.updates).with_columns(
+            pl.col("regimen_members", "comparator_members").list.join("; "),
+            release.table["evidence"],
+            fact=GROUND_TRUTH,
+        )
         self.rejects = read_part(folder, "rejects")
         self.staged = {name: read_part(folder / "staging", name) for name in _STAGED}
 
     def explain(self, query: str) -> Iterator[str]:
-        updates, results = self.updates, self.staged["results"]
-        chosen = updates.filter(pl.col("id") == query.lower())
-        records = results.filter(pl.col("study").str.to_lowercase() == query.lower())
+        chosen = self.updates.filter(pl.col("id") == query.lower())
+        records = self.staged["results"].filter(pl.col("study").str.to_lowercase() == query.lower())
         if chosen.is_empty():
             if records.is_empty():
                 raise MedkitError(self._not_found(query))
             own = pl.element().is_in(records["source_row"].implode())
-            chosen = updates.filter(pl.col("source_rows").list.eval(own).list.any())
+            chosen = self.updates.filter(pl.col("source_rows").list.eval(own).list.any())
             yield f"{records['study'][0]}: source rows {records.height}, updates {chosen.height}\n"
         for update in chosen.with_columns(opening=_OPENING, quoted=_SUPPORT).iter_rows(named=True):
             yield from self._update(update)
