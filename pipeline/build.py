@@ -60,7 +60,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         "canonicalize", canonicalize(comparisons, studies, rule_set.rules, seed)
     )
 
-    documents = gather_documents(recipe.snapshot, updates["cited"].explode(), recipe.policy)
+    documents = gather_documents(recipe.snapshot, tables, updates["cited"].explode(), recipe.policy)
     staging.store("documents", documents.drop("doc"))
     updates = ledger.record("evidence", evidence(updates, comparisons, documents), EVIDENCE_COLUMNS)
 
@@ -147,6 +147,7 @@ def build_release(
         with replacing_build(folder) as draft, Staging(draft / "staging") as staging:
             with ThreadPoolExecutor(1) as aside:
                 contents = run_stages(recipe, staging, aside)
+            staging.finish()
             return Build(folder, write_bundle(draft, contents, recipe.manifest_entries, loaded))
     except OSError as error:
         raise MedkitError(

@@ -24,12 +24,13 @@ _TYPES: dict[object, str] = {pl.String: "sc:Text", pl.Int64: "sc:Integer", pl.Bo
 _CROISSANT = "card/croissant.json.j2"
 
 
-def release_entry(inputs: Inputs, day: datetime.date) -> ReleaseEntry:
+def release_entry(inputs: Inputs, day: datetime.date, digest: str) -> ReleaseEntry:
     snapshot = inputs["snapshot"]["name"]
     name = f"medkit-{day if snapshot == LOCAL else snapshot}-{inputs['rules']['name']}"
     return {
         "name": re.sub(r"[^\w.]+", "-", name, flags=re.ASCII),
-        "version": f"{day.year}.{day.month}.{day.day}",
+        # The table's digest tells apart two releases of one day, as with another seed.
+        "version": f"{day.year}.{day.month}.{day.day}+{digest[:8]}",
         "date": day.isoformat(),
     }
 

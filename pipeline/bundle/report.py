@@ -26,8 +26,20 @@ _ARM_COLUMNS = [column for arm in ARMS for column in (arm, f"{arm}_modifier")]
 _RESULT = ("endpoint", "endpoint_type", "efficacy")
 
 
+def report_tables(contents: Contents) -> list[bytes]:
+    """The page's tables of short text, which need no manifest."""
+    audited = contents.updates.with_columns(contents.prompts["locality_ground_truth"])
+    findings = audit(audited, contents.comparisons, contents.documents, contents.results)
+    by_column = pl.exclude([probe.question for probe in PROBES]).implode()
+    return [
+        _element("audit", msgspec.json.encode(findings)),
+        _element("updates", _json(contents.updates.select(by_column))),
+        _element("sources", _json(_sources(contents).select(by_column))),
+    ]
+
+
 def write_report(
-    folder: Path, manifest: Manifest, contents: Contents, templates: Templates
+    folder: Path, manifest: Manifest, contents: Contents, tables: list[bytes], templates: Templates
 ) -> None:
     page = templates.render(
         "report/report.html.j2",
@@ -41,6 +53,7 @@ def write_report(
     with (folder / "report.html").open("wb") as file:
         file.write(before.encode())
         if wants_data:
+            file.writelines(tables)
             file.writelines(_data_elements(manifest, contents))
         file.write(after.encode())
 
@@ -62,12 +75,6 @@ def _data_elements(manifest: Manifest, contents: Contents) -> Iterator[bytes]:
         "asks_by_biomarker": contents.rule_set.rules.switches.biomarker_in_condition,
     }
     yield _element("build", msgspec.json.encode(build))
-    audited = contents.updates.with_columns(contents.prompts["locality_ground_truth"])
-    findings = audit(audited, contents.comparisons, contents.documents, contents.results)
-    yield _element("audit", msgspec.json.encode(findings))
-    by_column = pl.exclude(*openings).implode()
-    yield _element("updates", _json(contents.updates.select(by_column)))
-    yield _element("sources", _json(_sources(contents).select(by_column)))
     yield from _packed("prompts", prompts)
     cited = contents.updates.select(key=PMID_LIST.explode())
     documents = contents.documents.select("doc", key="pmid").join(cited, "key", "semi")

@@ -18,7 +18,7 @@ from ..schema import HUB_DETAIL
 from ..staging.store import write_parquet
 from .card import release_entry, write_card
 from .contents import Contents
-from .report import write_report
+from .report import report_tables, write_report
 
 PREVIEW_ROWS = 100
 
@@ -31,44 +31,46 @@ def write_bundle(
     table = assemble(updates, contents.prompts, contents.documents)
     if alignment:
         table = table.select(alignment.target.cells.columns)
-    manifest: Manifest = {
-        "generator": NAME,
-        "version": VERSION,
-        "format_version": FORMAT_VERSION,
-        "release": release_entry(inputs, contents.date),
-        **inputs,
-        **contents.counts,
-        "documents": dict(contents.documents["status"].value_counts().sort("status").rows()),
-        "statistics": statistics(table, updates),
-        "match": alignment.compare(table) if alignment else None,
-        "outputs": {},
-    }
-    parquet = {
-        "medkit.parquet": table.clone(),
-        "updates.parquet": updates.clone(),
-        "rejects.parquet": contents.rejects.clone(),
+    outputs = {
+        "medkit.csv": table,
+        "medkit.parquet": table,
+        "updates.parquet": updates,
+        "rejects.parquet": contents.rejects,
         # The Hub's viewer ignores a config's filters, so this config needs a file of its own.
         "medkit_conflict_free.parquet": table.remove("conflicting_edit"),
         "medkit_detailed.parquet": table.hstack(updates.select(c.name for c in HUB_DETAIL)),
     }
-
-    def write_and_digest(name: str) -> str:
-        write_parquet(parquet[name], folder / name)
-        return sha256(folder / name)
-
-    with ThreadPoolExecutor(1) as background:
-        digests = background.map(write_and_digest, parquet)
-        write_csv(table, folder / "medkit.csv")
-        digest = manifest["outputs"]["medkit.csv"] = sha256(folder / "medkit.csv")
-        # It tells apart two releases of one day, as with another seed or newer abstracts.
-        manifest["release"]["version"] += f"+{digest[:8]}"
+    with ThreadPoolExecutor(1) as writer:
+        digests = {
+            name: writer.submit(_write, frame.clone(), folder / name)
+            for name, frame in outputs.items()
+        }
         preview = table[_preview_rows(updates, inputs["seed"])]
         as_text(spelt_as_pandas(preview)).write_csv(folder / "medkit_sample_100.csv")
-        write_report(folder, manifest, contents, templates)
-        manifest["outputs"] |= zip(parquet, digests, strict=True)
+        tables = report_tables(contents)
+        manifest: Manifest = {
+            "generator": NAME,
+            "version": VERSION,
+            "format_version": FORMAT_VERSION,
+            "release": release_entry(inputs, contents.date, digests["medkit.csv"].result()),
+            **inputs,
+            **contents.counts,
+            "documents": dict(contents.documents["status"].value_counts().sort("status").rows()),
+            "statistics": statistics(table, updates),
+            "match": alignment.compare(table) if alignment else None,
+            "outputs": {},
+        }
+        write_report(folder, manifest, contents, tables, templates)
+        manifest["outputs"] = {name: digest.result() for name, digest in digests.items()}
     write_card(folder, manifest, updates, templates)
     write_json(folder / MANIFEST, manifest)
     return manifest
+
+
+def _write(frame: pl.DataFrame, path: Path) -> str:
+    """Returns the file's digest."""
+    (write_csv if path.suffix == ".csv" else write_parquet)(frame, path)
+    return sha256(path)
 
 
 def _preview_rows(updates: pl.DataFrame, seed: int) -> pl.Series:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .hemonc import read_documents
+from .hemonc import Tables, own_documents
 from .snapshot import Snapshot
 
 _pmid, _doc = pl.col("pmid"), pl.col("doc")
@@ -18,9 +18,11 @@ class EvidencePolicy:
     refresh: bool = False
 
 
-def gather_documents(snapshot: Snapshot, cited: pl.Series, policy: EvidencePolicy) -> pl.DataFrame:
+def gather_documents(
+    snapshot: Snapshot, tables: Tables, cited: pl.Series, policy: EvidencePolicy
+) -> pl.DataFrame:
     """A row for each cited PMID: pmid, doc, retracted, length, and `status`, which says whence."""
-    own = read_documents(snapshot.files.get("documents"), cited)
+    own = own_documents(snapshot.files.get("documents"), tables.documents, cited)
     pmids = pl.DataFrame({"pmid": cited.unique().sort()})
     documents = pmids.join(own, "pmid", "left", maintain_order="left").with_columns(
         status=pl.when(_doc.is_not_null())

@@ -67,7 +67,10 @@ class Staging:
             if failure is None:
                 for job in self._jobs:
                     job.result()
-                self._execute(_FLUSH)
+
+    def finish(self) -> None:
+        """Say that all tables are stored, so that the database is written meanwhile."""
+        self._jobs.append(self._writer.submit(self._execute, _FLUSH))
 
     def store(self, name: str, frame: pl.DataFrame) -> None:
         # Polars lets only one thread at a time use a frame, and a clone shares its memory.
