@@ -9,13 +9,13 @@ import polars as pl
 from ..base.errors import MedkitError
 from ..release.read import build_folder
 from ..schema import PUBLISHED_PROBES
-from ..staging.store import DATABASE, SETTINGS, parquet_source, quoted
+from ..staging.store import DATABASE, SETTINGS, quoted
 
 
 def query_release(release: str | Path, query: str) -> pl.DataFrame:
     """Run a DuckDB query on a build's staging database, which it cannot change."""
     build = build_folder(release)
-    updates, table = (parquet_source(build / f"{name}.parquet") for name in ("updates", "medkit"))
+    updates, table = (_parquet_source(build / f"{name}.parquet") for name in ("updates", "medkit"))
     prompts = ", ".join(quoted(probe.question, '"') for probe in PUBLISHED_PROBES)
     # The database leaves these out.
     views = {
@@ -55,3 +55,9 @@ def _as_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
         )
     )
     return pl.DataFrame(numbered.project(", ".join(columns)))
+
+
+def _parquet_source(path: Path) -> str:
+    # DuckDB would read brackets and stars in a folder's name as a pattern.
+    literal = "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
+    return f"read_parquet({quoted(literal)}, hive_partitioning = false)"

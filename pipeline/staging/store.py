@@ -1,6 +1,8 @@
 """The staging area: a Parquet file per table, and a DuckDB database with their slim columns."""
 
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,29 +13,19 @@ from ..probes import PROBES
 
 DATABASE = "staging.duckdb"
 _MANY_BYTES = 2**20
-# Only detaching frees a table's memory, and only a checkpoint reports a full disk.
-_FLUSH = "checkpoint; use memory; detach file"
 _LONG = {probe.question for probe in PROBES}
 # No query of ours or of a user may download an extension.
 SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 _WRITING: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
-    "allocator_flush_threshold": "1MB",
     "allocator_bulk_deallocation_flush_threshold": "0B",
     "threads": 1,
-    "enable_external_file_cache": False,
     "force_compression": "uncompressed",  # The Parquet files are the compact copy.
 }
 
 
 def quoted(text: object, mark: str = "'") -> str:
     return mark + str(text).replace(mark, mark * 2) + mark
-
-
-def parquet_source(path: Path) -> str:
-    # DuckDB would read brackets and stars in a folder's name as a pattern.
-    literal = "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
-    return f"read_parquet({quoted(literal)}, hive_partitioning = false)"
 
 
 def write_parquet(frame: pl.DataFrame, path: Path) -> None:
@@ -70,26 +62,30 @@ class Staging:
 
     def finish(self) -> None:
         """Say that all tables are stored, so that the database is written meanwhile."""
-        self._jobs.append(self._writer.submit(self._execute, _FLUSH))
+        self._jobs.append(self._writer.submit(self._flush))
 
     def store(self, name: str, frame: pl.DataFrame) -> None:
         # Polars lets only one thread at a time use a frame, and a clone shares its memory.
         self._jobs.append(self._writer.submit(self._store, name, frame.clone()))
 
     def _store(self, name: str, frame: pl.DataFrame) -> None:
-        path = self._folder / f"{name}.parquet"
-        write_parquet(frame, path)
-        slim = ", ".join(quoted(column, '"') for column in frame.columns if column not in _LONG)
-        self._execute(
-            f"create or replace table {name} as select {slim} from {parquet_source(path)}"
-        )
+        write_parquet(frame, self._folder / f"{name}.parquet")
+        slim = frame.drop(_LONG, strict=False).__arrow_c_stream__()
+        with self._database() as database:
+            database.execute(f"drop table if exists {name}").from_arrow(slim).create(name)
         if frame.estimated_size() > _MANY_BYTES:
-            self._execute(_FLUSH)
+            self._flush()
 
-    def _execute(self, statement: str) -> None:
+    def _flush(self) -> None:
+        """Only a checkpoint reports a full disk, and only detaching frees the tables' memory."""
+        with self._database() as database:
+            database.execute("checkpoint; use memory; detach file")
+
+    @contextmanager
+    def _database(self) -> Iterator[duckdb.DuckDBPyConnection]:
         # A log would only write each table twice.
         file = f"{quoted(self._folder / DATABASE)} as file (recovery_mode 'no_wal_writes')"
         try:
-            self._opening.result().execute(f"attach if not exists {file}; use file; {statement}")
+            yield self._opening.result().execute(f"attach if not exists {file}; use file")
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             raise OSError(str(error)) from error

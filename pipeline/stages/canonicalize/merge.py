@@ -32,15 +32,15 @@ def merge_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
     merged = rows.group_by("fact").agg(
         pl.col("pooled").any(),
         pl.col("erratum", "erratum_basis", "erratum_effect").min(),
-        source_rows="source_row",
     )
-    for name in _LISTED:
+    # Sorting each fact's own list would be many times slower.
+    for name in ("source_row", *_LISTED):
         given = rows.select("fact", name).drop_nulls().unique().sort(name)
-        joined = given.group_by("fact").agg(name).with_columns(pl.col(name).list.join("|"))
-        merged = merged.join(joined, "fact", "left")
+        merged = merged.join(given.group_by("fact").agg(name), "fact", "left")
+    merged = merged.with_columns(listed.list.join("|")).rename({"source_row": "source_rows"})
     first = rows.select(*dict.fromkeys([*FACT, *detail, "endpoint_key", "fact"]))
     first = first.filter(pl.col("fact").is_first_distinct()).drop(merged.columns[1:], strict=False)
-    return first.join(merged, "fact").with_columns(pl.col("source_rows").list.unique().list.sort())
+    return first.join(merged, "fact")
 
 
 def settle_duplicates(facts: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:
