@@ -21,7 +21,7 @@ from .rules.outcomes import with_reading
 from .sources.documents import EvidencePolicy, gather_documents
 from .sources.hemonc import Tables, read_tables
 from .sources.snapshot import open_snapshot
-from .stages.canonicalize import canonicalize
+from .stages.canonicalize import canonicalize, find_facts
 from .stages.conflicts import conflicts
 from .stages.evidence import EVIDENCE_COLUMNS, evidence
 from .stages.extract import extract
@@ -105,7 +105,7 @@ def _corrected(recipe: Recipe, tables: Tables, read: pl.DataFrame) -> Result:
         read = with_reading(tables.results, rules)
     comparisons = extract(read, tables.outcome_lookup, rule_set)
     studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
-    return trace(comparisons, canonicalize(comparisons.rows, studies, rules, recipe.seed))
+    return trace(comparisons, find_facts(comparisons.rows, studies, rules, lead=pl.col("first")))
 
 
 def build_release(

@@ -4,14 +4,13 @@ import csv
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import IO, Any
 
-import duckdb
 import polars as pl
 
+from .database import ENGINE, quoted
 from .errors import MedkitError
 from .header import MAX_TITLE_LINES, Columns, Header
 
@@ -104,14 +103,6 @@ def _plain_csv(path: Path, file: IO[str]) -> Iterator[str]:
             raise MedkitError(f"{path} has a record that {_OVERLONG}.")
 
 
-@cache
-def _engine() -> duckdb.DuckDBPyConnection:
-    """Starting one takes longer than reading most tables."""
-    # It would keep a large table's memory for the rest of the build.
-    flushing = {"allocator_bulk_deallocation_flush_threshold": "0B"}
-    return duckdb.connect(config={"threads": 1, **flushing})
-
-
 def _read_records(
     path: Path, header: Header, separator: str, width: int
 ) -> tuple[pl.DataFrame, str | None]:
@@ -119,7 +110,7 @@ def _read_records(
     # DuckDB's parallel reader guesses where records start, and errs on cells with lines.
     records = f"""
         select {", ".join(f'"{position}"' for position in header.wanted)} from read_csv(
-            '{str(path).replace("'", "''")}', parallel = false, store_rejects = true,
+            {quoted(path)}, parallel = false, store_rejects = true,
             columns = {dict.fromkeys(map(str, range(width)), "varchar")}, auto_detect = false,
             header = false, sep = '{separator}', quote = '"', escape = '"', nullstr = ['', ' '],
             max_line_size = {MAX_RECORD_BYTES}, buffer_size = {2 * MAX_RECORD_BYTES}
@@ -130,7 +121,7 @@ def _read_records(
         where not regexp_full_match(csv_line, '[\s"{separator}{END_OF_FILE}]*')
             or error_type = 'LINE SIZE OVER MAXIMUM'
         order by all limit 1"""
-    with _engine().cursor() as database:
+    with ENGINE.cursor() as database:
         table = pl.DataFrame(database.sql(records))
         fault = database.execute(first_fault).fetchone()
     if not fault:

@@ -29,14 +29,17 @@ def with_detail(updates: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
 
 def assemble(updates: pl.DataFrame, prompts: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
     """Join the evidence in. Updates that cite the same papers share one copy of its text."""
-    evidence = (
+    papers = (
         updates.select(pl.col("pmids").unique())
         .with_columns(pmid=PMID_LIST)
         .explode("pmid")
-        .join(documents.select("pmid", "doc"), "pmid", maintain_order="left")
-        .group_by("pmids")
-        .agg(evidence=pl.col("doc").str.join("\n\n"))
+        .join(documents.select("pmid", evidence="doc"), "pmid", maintain_order="left")
+        .drop("pmid")
     )
+    # Joining copies the text, so a single paper's stays where it is.
+    several = pl.col("pmids").is_duplicated()
+    joined = papers.filter(several).group_by("pmids").agg(pl.col("evidence").str.join("\n\n"))
+    evidence = pl.concat([papers.remove(several), joined])
     return (
         _with_prompts(updates, prompts)
         .join(evidence, "pmids", "left", maintain_order="left")

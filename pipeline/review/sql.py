@@ -6,10 +6,11 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from ..base.database import SETTINGS, quoted
 from ..base.errors import MedkitError
 from ..release.read import build_folder
 from ..schema import PUBLISHED_PROBES
-from ..staging.store import DATABASE, SETTINGS, quoted
+from ..staging.store import DATABASE
 
 
 def query_release(release: str | Path, query: str) -> pl.DataFrame:

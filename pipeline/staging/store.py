@@ -4,28 +4,19 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import duckdb
 import polars as pl
 
+from ..base.database import ENGINE, quoted
 from ..probes import PROBES
 
 DATABASE = "staging.duckdb"
 _MANY_BYTES = 2**20
 _LONG = {probe.question for probe in PROBES}
-# No query of ours or of a user may download an extension.
-SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
-_WRITING: dict[str, Any] = {
-    "storage_compatibility_version": "v1.0.0",  # so that old clients open it too
-    "allocator_bulk_deallocation_flush_threshold": "0B",
-    "threads": 1,
-    "force_compression": "uncompressed",  # The Parquet files are the compact copy.
-}
-
-
-def quoted(text: object, mark: str = "'") -> str:
-    return mark + str(text).replace(mark, mark * 2) + mark
+# A log would only write each table twice. The old version lets old clients open the file too.
+_ATTACHING = "recovery_mode 'no_wal_writes', storage_version 'v1.0.0'"
 
 
 def write_parquet(frame: pl.DataFrame, path: Path) -> None:
@@ -47,7 +38,7 @@ class Staging:
         folder.mkdir()
         self._folder = folder
         self._writer = ThreadPoolExecutor(1)
-        self._opening = self._writer.submit(duckdb.connect, config=SETTINGS | _WRITING)
+        self._name = f"staging_{id(self)}"  # Other builds may share the engine.
         self._jobs: list[Future[None]] = []
 
     def __enter__(self) -> Self:
@@ -55,10 +46,11 @@ class Staging:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._writer.shutdown(cancel_futures=failure is not None)
-        with self._opening.result():
-            if failure is None:
-                for job in self._jobs:
-                    job.result()
+        with ENGINE.cursor() as database:
+            database.execute(f"detach database if exists {self._name}")
+        if failure is None:
+            for job in self._jobs:
+                job.result()
 
     def finish(self) -> None:
         """Say that all tables are stored, so that the database is written meanwhile."""
@@ -79,13 +71,13 @@ class Staging:
     def _flush(self) -> None:
         """Only a checkpoint reports a full disk, and only detaching frees the tables' memory."""
         with self._database() as database:
-            database.execute("checkpoint; use memory; detach file")
+            database.execute(f"checkpoint; use memory; detach {self._name}")
 
     @contextmanager
     def _database(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        # A log would only write each table twice.
-        file = f"{quoted(self._folder / DATABASE)} as file (recovery_mode 'no_wal_writes')"
+        file = f"{quoted(self._folder / DATABASE)} as {self._name} ({_ATTACHING})"
         try:
-            yield self._opening.result().execute(f"attach if not exists {file}; use file")
+            with ENGINE.cursor() as database:
+                yield database.execute(f"attach if not exists {file}; use {self._name}")
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             raise OSError(str(error)) from error

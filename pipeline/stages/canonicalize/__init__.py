@@ -1,5 +1,7 @@
 """Stage 2: from comparisons to updates. A row is one fact, facing the way its seed decides."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from ...facts import PAIR, draw, with_ids, with_pair
@@ -21,6 +23,20 @@ from .reports import keep_latest_report
 def canonicalize(
     comparisons: pl.DataFrame, studies: pl.DataFrame, rules: Rules, seed: int
 ) -> Result:
+    first_leads = draw(seed, "direction", "disease", *PAIR) % 2 == 0
+    lead = pl.when(first_leads).then("first").otherwise("second")
+    facts = find_facts(comparisons, studies, rules, lead)
+    updates = with_group(facts.rows, rules).with_columns(
+        column.value.alias(column.name) for column in UPDATES if column.value is not None
+    )
+    known = [column.name for column in UPDATES if column.name in updates.columns]
+    return replace(facts, rows=updates.select(*known, "cited", "papers").sort("date", "id"))
+
+
+def find_facts(
+    comparisons: pl.DataFrame, studies: pl.DataFrame, rules: Rules, lead: pl.Expr
+) -> Result:
+    """A row for each fact, with its id. `lead` is the treatment that becomes its regimen."""
     sieve = Sieve()
     if rules.switches.merge_spellings:
         studies = respell_studies(studies, comparisons)
@@ -33,16 +49,10 @@ def canonicalize(
         },
     )
     rows, notes = apply_errata_to_updates(_reconcile(rows, rules, sieve), rules, sieve)
-    rows = choose_endpoints(rows, rules, sieve)
-    first_leads = draw(seed, "direction", "disease", *PAIR) % 2 == 0
-    rows = rows.with_columns(lead=pl.when(first_leads).then("first").otherwise("second"))
+    rows = choose_endpoints(rows, rules, sieve).with_columns(lead=lead)
     facts = merge_mirrors(rows).join(of_updates(studies, rows), STUDY)
     facts = settle_duplicates(_with_condition(facts, rules), rules, sieve)
-    updates = with_group(with_ids(facts, "study", ["context", "population"]), rules).with_columns(
-        column.value.alias(column.name) for column in UPDATES if column.value is not None
-    )
-    known = [column.name for column in UPDATES if column.name in updates.columns]
-    return sieve.result(updates.select(*known, "cited", "papers").sort("date", "id"), *notes)
+    return sieve.result(with_ids(facts, "study", ["context", "population"]), *notes)
 
 
 def _reconcile(rows: pl.DataFrame, rules: Rules, sieve: Sieve) -> pl.DataFrame:

@@ -1,0 +1,19 @@
+"""The process's DuckDB, which reads delimited text and writes the staging database."""
+
+from typing import Any
+
+import duckdb
+
+# No query of ours or of a user may download an extension.
+SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
+_OUR_SETTINGS: dict[str, Any] = {
+    "threads": 1,
+    "force_compression": "uncompressed",  # The staged Parquet files are the compact copy.
+    "allocator_bulk_deallocation_flush_threshold": "0B",  # It would keep a large table's memory.
+}
+# Starting one takes longer than reading most tables. Each user takes a cursor of its own.
+ENGINE = duckdb.connect(config=SETTINGS | _OUR_SETTINGS)
+
+
+def quoted(text: object, mark: str = "'") -> str:
+    return mark + str(text).replace(mark, mark * 2) + mark
