@@ -16,6 +16,7 @@ from .recipe import Recipe, default_rules, take_from_releases
 from .release.folder import replacing_build, require_replaceable
 from .release.match import align
 from .release.table import with_detail
+from .review.audit import audit
 from .rules.model import load_rules
 from .rules.outcomes import with_reading
 from .sources.documents import EvidencePolicy, gather_documents
@@ -76,8 +77,11 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     partners = ledger.record("locality", locality(updates, wording, seed, given_partners))
     rejects = ledger.close(updates)
 
+    # The audit comes here so that the other threads can finish meanwhile.
     prompts = prompts.hstack(partners.drop("id"))
     updates = with_detail(updates, prompts)
+    audited = updates.with_columns(prompts["locality_ground_truth"])
+    findings = audit(audited, comparisons, documents, tables.results)
     if corrected:
         judged = verdicts(updates, comparisons, corrected.result())
         staging.store("verdicts", judged)
@@ -88,6 +92,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         comparisons=comparisons,
         updates=updates,
         prompts=prompts,
+        findings=findings,
         documents=documents,
         rejects=rejects,
         counts=ledger.counts(rejects),

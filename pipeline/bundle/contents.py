@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -18,6 +19,7 @@ class Contents:
     comparisons: pl.DataFrame  # the labelled ones
     updates: pl.DataFrame
     prompts: pl.DataFrame
+    findings: dict[str, Any]  # of the audit
     documents: pl.DataFrame
     rejects: pl.DataFrame
     counts: Counts

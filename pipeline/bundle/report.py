@@ -15,7 +15,6 @@ from ..facts import ARMS, PAIR, PMID_LIST, with_pair
 from ..probes import PROBES
 from ..prompts.templating import Templates
 from ..prompts.wording import shared_opening
-from ..review.audit import audit
 from ..stages.canonicalize.endpoints import OUTRANKED, best_first
 from .contents import Contents
 
@@ -28,11 +27,9 @@ _RESULT = ("endpoint", "endpoint_type", "efficacy")
 
 def report_tables(contents: Contents) -> list[bytes]:
     """The page's tables of short text, which need no manifest."""
-    audited = contents.updates.with_columns(contents.prompts["locality_ground_truth"])
-    findings = audit(audited, contents.comparisons, contents.documents, contents.results)
     by_column = pl.exclude([probe.question for probe in PROBES]).implode()
     return [
-        _element("audit", msgspec.json.encode(findings)),
+        _element("audit", msgspec.json.encode(contents.findings)),
         _element("updates", _json(contents.updates.select(by_column))),
         _element("sources", _json(_sources(contents).select(by_column))),
     ]
