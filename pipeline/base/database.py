@@ -8,6 +8,7 @@ import duckdb
 SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False}
 _OUR_SETTINGS: dict[str, Any] = {
     "threads": 1,
+    "fsync_mode": "none",  # A build writes to a draft folder, like all its other files.
     "force_compression": "uncompressed",  # The staged Parquet files are the compact copy.
     "allocator_bulk_deallocation_flush_threshold": "0B",  # It would keep a large table's memory.
 }
