@@ -20,7 +20,7 @@ from .review.audit import audit
 from .rules.model import load_rules
 from .rules.outcomes import with_reading
 from .sources.documents import EvidencePolicy, gather_documents
-from .sources.hemonc import Tables, read_tables
+from .sources.hemonc import Tables, read_source, read_tables
 from .sources.snapshot import open_snapshot
 from .stages.canonicalize import canonicalize, find_facts
 from .stages.conflicts import conflicts
@@ -45,6 +45,7 @@ class Build:
 
 def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> Contents:
     rule_set, wording, seed = recipe.rule_set, recipe.wording, recipe.seed
+    own_documents = aside.submit(read_source, "documents", recipe.snapshot.files.get("documents"))
     tables = read_tables(recipe.snapshot.files)
     ledger = Ledger(staging, tables.results)
     read = with_reading(tables.results, rule_set.rules)
@@ -61,7 +62,9 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         "canonicalize", canonicalize(comparisons, studies, rule_set.rules, seed)
     )
 
-    documents = gather_documents(recipe.snapshot, tables, updates["cited"].explode(), recipe.policy)
+    cited = updates["cited"].explode()
+    documents = gather_documents(recipe.snapshot, own_documents.result(), cited, recipe.policy)
+    del own_documents
     staging.store("documents", documents.drop("doc"))
     updates = ledger.record("evidence", evidence(updates, comparisons, documents), EVIDENCE_COLUMNS)
 

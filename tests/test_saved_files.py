@@ -15,7 +15,7 @@ from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
 from medkit_build import MedkitError, build_release, read_release
 from medkit_build.base import tables
 from medkit_build.release.read import read_bare_table
-from medkit_build.sources.hemonc import find_files, own_documents, read_tables
+from medkit_build.sources.hemonc import find_files, own_documents, read_source, read_tables
 
 
 def dialect(**settings):
@@ -103,7 +103,8 @@ def tables_in(folder):
 def everything(folder):
     files = find_files(folder)
     read = read_tables(files)
-    documents = own_documents(files["documents"], read.documents, read.references["pmid"])
+    table = read_source("documents", files["documents"])
+    documents = own_documents(files["documents"], table, read.references["pmid"])
     return [
         frame.rows() if isinstance(frame, pl.DataFrame) else frame
         for frame in (*vars(read).values(), documents)
@@ -215,7 +216,7 @@ def test_a_packed_table_with_a_huge_cell_is_refused(tmp_path, cell):
     folder = make_snapshot(tmp_path / "in", [row()], documents=False)
     (folder / "docs.csv.gz").write_bytes(gzip.compress(b"pmid,doc\n1001," + cell + b"\n", 1))
     with pytest.raises(MedkitError, match=r"docs.csv.gz.* record .*over the limit"):
-        read_tables(find_files(folder))
+        read_source("documents", find_files(folder)["documents"])
 
 
 @pytest.mark.parametrize("other", ["ref.table.csv", "refs.tsv", "Tables/refs.csv"])

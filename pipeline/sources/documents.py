@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .hemonc import Tables, own_documents
+from .hemonc import own_documents
 from .snapshot import Snapshot
 
 _pmid, _doc = pl.col("pmid"), pl.col("doc")
@@ -19,10 +19,13 @@ class EvidencePolicy:
 
 
 def gather_documents(
-    snapshot: Snapshot, tables: Tables, cited: pl.Series, policy: EvidencePolicy
+    snapshot: Snapshot, table: pl.DataFrame, cited: pl.Series, policy: EvidencePolicy
 ) -> pl.DataFrame:
-    """A row for each cited PMID: pmid, doc, retracted, length, and `status`, which says whence."""
-    own = own_documents(snapshot.files.get("documents"), tables.documents, cited)
+    """A row for each cited PMID: pmid, doc, retracted, length, and `status`, which says whence.
+
+    `table` is the snapshot's own, as `read_source` gives it.
+    """
+    own = own_documents(snapshot.files.get("documents"), table, cited)
     pmids = pl.DataFrame({"pmid": cited.unique().sort()})
     documents = pmids.join(own, "pmid", "left", maintain_order="left").with_columns(
         status=pl.when(_doc.is_not_null())
@@ -40,4 +43,5 @@ def gather_documents(
         # An omission by PubMed never replaces a document.
         records = records.remove(_doc.is_null(), _pmid.is_in(own["pmid"].implode()))
         documents = documents.update(records, on="pmid", maintain_order="left")
-    return documents.with_columns(length=_doc.str.len_chars())
+    # A copy of the text lets go of the documents that nothing cites.
+    return documents.with_columns(_doc + "", length=_doc.str.len_chars())

@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -59,7 +58,6 @@ class Tables:
     cancer_stages: pl.DataFrame  # study, disease, cancer_stage
     outcome_lookup: pl.DataFrame  # efficacy_raw, efficacy_std
     stage_lookup: pl.DataFrame  # stage_raw, stage_std
-    documents: pl.DataFrame  # as text, for `own_documents`
     last_added: datetime.date | None  # when HemOnc last added a result or a reference
 
 
@@ -118,22 +116,19 @@ def _normalized(text: pl.Expr, form: Literal["NFC", "NFKD"]) -> pl.Expr:
 
 
 def read_tables(paths: Mapping[str, Path]) -> Tables:
-    with ThreadPoolExecutor(1) as reader:  # The documents are most of the bytes.
-        documents = reader.submit(read_source, "documents", paths.get("documents"))
-        results = _results(paths["results"])
-        references = read_source("references", paths["references"])
-        stages = _cancer_stages(paths["indications"])
-        joined = {paths["references"]: references, paths["indications"]: stages}
-        _warn_of_near_misses(joined, results)
-        return Tables(
-            results=results.drop(_ADDED),
-            references=_references(paths["references"], references, results),
-            cancer_stages=stages,
-            outcome_lookup=_lookup("outcome_lookup", paths, results["efficacy"]),
-            stage_lookup=_lookup("stage_lookup", paths, stages["cancer_stage"]),
-            last_added=_last_added(paths["results"], results, references),
-            documents=documents.result(),
-        )
+    results = _results(paths["results"])
+    references = read_source("references", paths["references"])
+    stages = _cancer_stages(paths["indications"])
+    tables = Tables(
+        results=results.drop(_ADDED),
+        references=_references(paths["references"], references, results),
+        cancer_stages=stages,
+        outcome_lookup=_lookup("outcome_lookup", paths, results["efficacy"]),
+        stage_lookup=_lookup("stage_lookup", paths, stages["cancer_stage"]),
+        last_added=_last_added(paths["results"], results, references),
+    )
+    _warn_of_near_misses({paths["references"]: references, paths["indications"]: stages}, results)
+    return tables
 
 
 def _warn_of_near_misses(tables: Mapping[Path, pl.DataFrame], results: pl.DataFrame) -> None:
@@ -161,7 +156,7 @@ def _warn_of_near_misses(tables: Mapping[Path, pl.DataFrame], results: pl.DataFr
 
 
 def own_documents(path: Path | None, frame: pl.DataFrame, cited: pl.Series) -> pl.DataFrame:
-    """The snapshot's own documents: pmid, doc. A bad PMID matters only if it may be a cited one."""
+    """pmid and doc, from the table as `read_source` gives it. A bad PMID matters only if cited."""
     path = path or Path()
     cells.refuse_rounded_ids(path, frame, "pmid")
     digits = pl.col("pmid").str.replace_all(r"[.,]0+$|\D", "")
