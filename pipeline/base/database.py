@@ -1,5 +1,6 @@
 """The process's DuckDB, which reads delimited text and writes the staging database."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import duckdb
@@ -12,8 +13,12 @@ _OUR_SETTINGS: dict[str, Any] = {
     "force_compression": "uncompressed",  # The staged Parquet files are the compact copy.
     "allocator_bulk_deallocation_flush_threshold": "0B",  # It would keep a large table's memory.
 }
-# Starting one takes longer than reading most tables. Each user takes a cursor of its own.
-ENGINE = duckdb.connect(config=SETTINGS | _OUR_SETTINGS)
+# Starting one takes longer than reading most tables, so it starts while other modules load.
+_STARTING = ThreadPoolExecutor(1).submit(duckdb.connect, config=SETTINGS | _OUR_SETTINGS)
+
+
+def new_cursor() -> duckdb.DuckDBPyConnection:
+    return _STARTING.result().cursor()
 
 
 def quoted(text: object, mark: str = "'") -> str:

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from .database import ENGINE, quoted
+from .database import new_cursor, quoted
 from .errors import MedkitError
 from .header import MAX_TITLE_LINES, Columns, Header
 
@@ -121,7 +121,7 @@ def _read_records(
         where not regexp_full_match(csv_line, '[\s"{separator}{END_OF_FILE}]*')
             or error_type = 'LINE SIZE OVER MAXIMUM'
         order by all limit 1"""
-    with ENGINE.cursor() as database:
+    with new_cursor() as database:
         table = pl.DataFrame(database.sql(records))
         fault = database.execute(first_fault).fetchone()
     if not fault:

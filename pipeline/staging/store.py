@@ -9,7 +9,7 @@ from typing import Self
 import duckdb
 import polars as pl
 
-from ..base.database import ENGINE, quoted
+from ..base.database import new_cursor, quoted
 from ..probes import PROBES
 
 DATABASE = "staging.duckdb"
@@ -46,7 +46,7 @@ class Staging:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._writer.shutdown(cancel_futures=failure is not None)
-        with ENGINE.cursor() as database:
+        with new_cursor() as database:
             database.execute(f"detach database if exists {self._name}")
         if failure is None:
             for job in self._jobs:
@@ -77,7 +77,7 @@ class Staging:
     def _database(self) -> Iterator[duckdb.DuckDBPyConnection]:
         file = f"{quoted(self._folder / DATABASE)} as {self._name} ({_ATTACHING})"
         try:
-            with ENGINE.cursor() as database:
+            with new_cursor() as database:
                 yield database.execute(f"attach if not exists {file}; use {self._name}")
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             raise OSError(str(error)) from error
