@@ -186,11 +186,12 @@ def test_explain(sample_corrected):
         explain(folder / "medkit.csv", "CLOT")
 
 
-def test_explain_refuses_a_build_whose_tables_no_longer_agree(sample):
+@pytest.mark.parametrize(("read", "query"), [(explain, "CLOT"), (query_release, "from medkit")])
+def test_a_build_whose_tables_no_longer_agree_is_refused(sample, read, query):
     shutil.copytree(sample.folder, "edited")
     part(sample, "medkit").reverse().write_parquet("edited/medkit.parquet")
     with pytest.raises(MedkitError, match="no longer agree row for row"):
-        explain("edited", "CLOT")
+        read("edited", query)
 
 
 def test_staging_survives_a_move(sample, tmp_path):

@@ -1,1 +1,1 @@
-"""What knows nothing of oncology: errors, files, progress, tables, HTTP and the cache."""
+"""What knows nothing of oncology: errors, files, progress, tables, DuckDB, HTTP and the cache."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..base.database import SETTINGS, quoted
 from ..base.errors import MedkitError
-from ..release.read import build_folder
+from ..release.read import build_folder, read_release
 from ..schema import PUBLISHED_PROBES
 from ..staging.store import DATABASE
 
@@ -16,6 +16,7 @@ from ..staging.store import DATABASE
 def query_release(release: str | Path, query: str) -> pl.DataFrame:
     """Run a DuckDB query on a build's staging database, which it cannot change."""
     build = build_folder(release)
+    read_release(build)  # The views pair the two tables by position, so they must still agree.
     updates, table = (_parquet_source(build / f"{name}.parquet") for name in ("updates", "medkit"))
     prompts = ", ".join(quoted(probe.question, '"') for probe in PUBLISHED_PROBES)
     # The database leaves these out.
