@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from support import ROOT, contents, make_snapshot, row
 
 from medkit_build import MedkitError, build, build_release, query_release
 from medkit_build.release.folder import WRITTEN, replacing_build
+from medkit_build.staging import store
 from medkit_build.staging.checks import CHECKS
 
 BUILD = Path(sys.executable).with_name("medkit-build")
@@ -43,6 +45,20 @@ def rename_and_die(source, target):
 pathlib.Path.rename = rename_and_die
 with replacing_build(pathlib.Path("out")) as draft:
     shutil.copytree(built, draft, dirs_exist_ok=True, ignore=lambda *_: [WRITTEN])
+"""
+FORK_AFTER_THE_IMPORT = """
+import duckdb, multiprocessing, os, threading
+
+connect, forking = duckdb.connect, threading.Event()
+duckdb.connect = lambda **options: forking.wait() and connect(**options)
+from medkit_build.base.database import new_cursor
+
+def query():
+    return new_cursor().sql("select 1").fetchall()
+
+os.register_at_fork(before=forking.set)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(query).get(timeout=20) == [(1,)]
 """
 HOLD_A_DATABASE = """
 import duckdb, sys
@@ -117,6 +133,32 @@ def test_a_build_after_a_failed_check_has_its_database(tmp_path, monkeypatch):
     build_release(out=tmp_path / "out", rules="corrected")
     assert query_release(tmp_path / "out", "select count(*) > 0 from extract").item()
     assert kept.match("no row passes")
+
+
+def test_staging_after_a_second_ctrl_c(tmp_path):
+    folder, frame, busy = tmp_path / "staging", pl.DataFrame({"a": [1]}), threading.Event()
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), store.Staging(folder) as staging:
+        staging.store("first", frame)
+        staging._jobs[0].result()
+        staging._writer.submit(busy.wait)
+        wait, staging._writer.shutdown = staging._writer.shutdown, interrupt
+        interrupt()
+    busy.set()
+    wait()
+    shutil.rmtree(folder)
+    with store.Staging(folder) as staging:
+        staging.store("second", frame)
+        staging.finish()
+    with duckdb.connect(folder / store.DATABASE) as database:
+        assert database.sql("show tables").fetchall() == [("second",)]
+
+
+def test_a_pool_that_forks_while_duckdb_starts():
+    subprocess.run([sys.executable, "-c", FORK_AFTER_THE_IMPORT], check=True)
 
 
 def test_two_builds_share_a_cache_and_an_output(server, tmp_path):

@@ -1,5 +1,7 @@
 """The process's DuckDB, which reads delimited text and writes the staging database."""
 
+import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -15,6 +17,8 @@ _OUR_SETTINGS: dict[str, Any] = {
 }
 # Starting one takes longer than reading most tables, so it starts while other modules load.
 _STARTING = ThreadPoolExecutor(1).submit(duckdb.connect, config=SETTINGS | _OUR_SETTINGS)
+if sys.platform != "win32":  # A forked process lacks that thread, and would wait for ever.
+    os.register_at_fork(before=_STARTING.result)
 
 
 def new_cursor() -> duckdb.DuckDBPyConnection:

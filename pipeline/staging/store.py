@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
+from uuid import uuid4
 
 import duckdb
 import polars as pl
@@ -38,18 +39,20 @@ class Staging:
         folder.mkdir()
         self._folder = folder
         self._writer = ThreadPoolExecutor(1)
-        self._name = f"staging_{id(self)}"  # Other builds may share the engine.
+        self._name = f"staging_{uuid4().hex}"  # Other builds may share the engine.
         self._jobs: list[Future[None]] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self._writer.shutdown(cancel_futures=failure is not None)
-        with new_cursor() as database:
-            database.execute(f"detach database if exists {self._name}")
+        # The writer detaches, since a second Ctrl-C may stop this thread's wait for it.
+        detaching = self._writer.submit(self._detach)
+        for job in self._jobs if failure else []:
+            job.cancel()
+        self._writer.shutdown()
         if failure is None:
-            for job in self._jobs:
+            for job in (*self._jobs, detaching):
                 job.result()
 
     def finish(self) -> None:
@@ -72,6 +75,10 @@ class Staging:
         """Only a checkpoint reports a full disk, and only detaching frees the tables' memory."""
         with self._database() as database:
             database.execute(f"checkpoint; use memory; detach {self._name}")
+
+    def _detach(self) -> None:
+        with new_cursor() as database:
+            database.execute(f"detach database if exists {self._name}")
 
     @contextmanager
     def _database(self) -> Iterator[duckdb.DuckDBPyConnection]:
