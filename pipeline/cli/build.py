@@ -84,6 +84,7 @@ def build(
             )
         return
     del context.params["version"]
+    context.params.update(out=out, templates=templates)  # An empty text would mean the default.
     built = api.build_release(**context.params)
     show("\n".join(text.build_lines(built.manifest, built.folder)))
     matched = built.manifest["match"]
