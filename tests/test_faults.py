@@ -111,8 +111,9 @@ def test_a_kill_during_the_swap(out, sample, sample_corrected, rename):
     assert contents(out) == good
 
 
-@pytest.mark.parametrize("room", [2_000, 30_000, 400_000])
+@pytest.mark.parametrize("room", [2_000, 30_000, 400_000, 1_500_000])
 def test_a_full_disk(out, cli, monkeypatch, room):
+    """In the most room, all fits but the database."""
     good, limits = contents(out), resource.getrlimit(resource.RLIMIT_FSIZE)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
@@ -282,11 +283,21 @@ def test_a_misspelt_pin_is_an_error(tmp_path):
         build_release(folder)
 
 
+def test_an_error_of_polars_is_a_message(monkeypatch):
+    def stage(*_):
+        raise pl.exceptions.ComputeError("Compiled regex exceeds size limit")
+
+    monkeypatch.setattr(build, "with_reading", stage)
+    with pytest.raises(MedkitError, match="size limit"):
+        build_release()
+
+
 def test_a_failure_is_one_message(cli):
     for arguments in (
         ["--snapshot", "nowhere"],
         ["--rules", "nothing"],
         ["--seed", "1", "verify"],
+        ["--out", ""],  # as from a shell variable that is not set
         ["audit", "."],
     ):
         failed = cli("medkit-build", *arguments)

@@ -98,6 +98,11 @@ def test_type_outranks_endpoint_and_mirrors_merge(build_rows):
     assert set(reasons(build)) == {1, 2}
 
 
+def test_each_direction_keeps_its_own_best_endpoint(build_rows):
+    build = build_rows(row(), row(endpoint="PFS", efficacy="Shorter PFS", **MIRROR))
+    assert sorted(part(build, "updates")["endpoint"]) == ["OS", "PFS"]
+
+
 @pytest.mark.parametrize("rules", ["paper", "corrected"])
 def test_endpoints_rank_in_the_published_order(build_rows, rules):
     order = ["OS", "PFS", "DFS", "EFS", "RFS", "FFS", "TTP", "rPFS", "DOR"]
