@@ -157,7 +157,12 @@ def build_release(
                 contents = run_stages(recipe, staging, aside)
             staging.finish()
             return Build(folder, write_bundle(draft, contents, recipe.manifest_entries, loaded))
-    except (OSError, pl.exceptions.ComputeError) as error:  # Polars reports a full disk so too.
+    except pl.exceptions.ComputeError as error:
+        raise MedkitError(
+            f"The build failed: {error}. If you gave your own rules or templates, look there; "
+            "otherwise please report this."
+        ) from error
+    except OSError as error:
         raise MedkitError(
             f"The build into {folder} failed: {error}. Check free space and permissions there "
             "and in the cache, then run it again. An earlier build there is unchanged."

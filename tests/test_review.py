@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from functools import cache
 
 import duckdb
@@ -206,6 +208,23 @@ def test_staging_survives_a_move(sample, tmp_path):
                 stage["out"],
             )
         assert "closed question 1" not in database.sql("from probes").columns
+
+
+def test_ctrl_c_in_sql_is_one_message(sample):
+    program = """
+import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
+from medkit_build.cli.build import main
+from medkit_build.review import sql
+as_frame = sql._as_frame
+press = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
+sql._as_frame = lambda relation: press.start() or as_frame(relation)
+main()
+"""
+    endless = f"select sum(hash(range)) from range({10**12})"
+    command = [sys.executable, "-c", program, "sql", sample.folder, endless]
+    stopped = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (stopped.returncode, stopped.stderr) == (130, "Error: Interrupted by Ctrl-C.\n")
 
 
 def test_sql_takes_repeated_names_and_intervals(sample):

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from .database import new_cursor, quoted
+from .database import interruptibly, new_cursor, quoted
 from .errors import MedkitError
 from .header import MAX_TITLE_LINES, Columns, Header
 
@@ -122,8 +122,8 @@ def _read_records(
             or error_type = 'LINE SIZE OVER MAXIMUM'
         order by all limit 1"""
     with new_cursor() as database:
-        table = pl.DataFrame(database.sql(records))
-        fault = database.execute(first_fault).fetchone()
+        table = interruptibly(database, lambda: pl.DataFrame(database.sql(records)))
+        fault = interruptibly(database, lambda: database.execute(first_fault).fetchone())
     if not fault:
         return table, None
     record, position, kind = fault

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from ..base.database import SETTINGS, quoted
+from ..base.database import SETTINGS, interruptibly, quoted
 from ..base.errors import MedkitError
 from ..release.read import build_folder, read_release
 from ..schema import PUBLISHED_PROBES
@@ -37,8 +37,7 @@ def query_release(release: str | Path, query: str) -> pl.DataFrame:
         try:
             for name, definition in views.items():
                 database.execute(f"create temporary view {name} as {definition}")
-            relation = database.sql(query)
-            return pl.DataFrame() if relation is None else _as_frame(relation)
+            return interruptibly(database, lambda: _as_frame(database.sql(query)))
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             raise MedkitError(
                 f"{error}\nCorrect the query. It cannot change the database; `show tables` lists "
@@ -46,8 +45,10 @@ def query_release(release: str | Path, query: str) -> pl.DataFrame:
             ) from error
 
 
-def _as_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+def _as_frame(relation: duckdb.DuckDBPyRelation | None) -> pl.DataFrame:
     """Polars takes no repeated name, so those are numbered, and no interval or union, so those are text."""
+    if relation is None:
+        return pl.DataFrame()
     numbered = relation.query("result", "from (from result)")
     assert numbered is not None
     columns = (

@@ -23,10 +23,13 @@ _ATTACHING = "recovery_mode 'no_wal_writes', storage_version 'v1.0.0'"
 def write_parquet(frame: pl.DataFrame, path: Path) -> None:
     # Large groups are quicker, and small ones need less memory for long text.
     group_rows = 1024 if _LONG & set(frame.columns) else 16_384
-    # Fixed row groups give the same bytes however many threads made the frame.
-    frame.rechunk().write_parquet(
-        path, compression_level=1, row_group_size=group_rows, statistics=False
-    )
+    try:
+        # Fixed row groups give the same bytes however many threads made the frame.
+        frame.rechunk().write_parquet(
+            path, compression_level=1, row_group_size=group_rows, statistics=False
+        )
+    except pl.exceptions.ComputeError as error:  # This is how polars reports a full disk.
+        raise OSError(str(error)) from error
 
 
 class Staging:

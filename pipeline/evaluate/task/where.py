@@ -1,12 +1,12 @@
 """The condition of `--where`: one expression in DuckDB's SQL, as in `medkit-build sql`."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import duckdb
 import polars as pl
 
+from ...base.database import interruptibly
 from ...base.errors import MedkitError
 from ...release.read import Release
 from ...schema import VERDICT_COLUMNS
@@ -34,20 +34,15 @@ def ids_where(release: Release, condition: str) -> list[str]:
     if day := _SHORT_YEAR.search(condition):
         raise _refusal(condition, f"Write {day[0]} as 'YYYY-MM-DD'.", updates)
     sql = _BARE_GROUP.sub(lambda match: match[1] or '"group"', condition)
-    # The query has a thread of its own, so that this one can keep time and take a Ctrl-C.
-    with duckdb.connect(config=_SETTINGS) as database, ThreadPoolExecutor(1) as thread:
-        query = thread.submit(_query, database, updates, sql)
+    with duckdb.connect(config=_SETTINGS) as database:
         try:
-            ids = query.result(LONGEST_SECONDS)
+            ids = interruptibly(database, lambda: _query(database, updates, sql), LONGEST_SECONDS)
         except TimeoutError:
             raise MedkitError(
                 f"--where `{condition}` ran for over {LONGEST_SECONDS} s. Simplify it."
             ) from None
         except duckdb.Error as error:
             raise _refusal(condition, str(error).partition("\n")[0], updates) from error
-        finally:
-            while wait([query], timeout=0.05).not_done:
-                database.interrupt()
     if not ids:
         raise MedkitError(
             f"No update is selected: none meets --where `{condition}`. Text must match in "
