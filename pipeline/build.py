@@ -54,12 +54,11 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         # Polars lets only one thread at a time use a frame, and a copy shares its memory.
         corrected = aside.submit(_corrected, recipe, *deepcopy((tables, read)))
 
+    listings = (tables.references, tables.cancer_stages, tables.stage_lookup)
+    studies = aside.submit(list_studies, *deepcopy(listings), rule_set.rules)
     comparisons = ledger.record("extract", extract(read, tables.outcome_lookup, rule_set))
-    studies = list_studies(
-        tables.references, tables.cancer_stages, tables.stage_lookup, rule_set.rules
-    )
     updates = ledger.record(
-        "canonicalize", canonicalize(comparisons, studies, rule_set.rules, seed)
+        "canonicalize", canonicalize(comparisons, studies.result(), rule_set.rules, seed)
     )
 
     cited = updates["cited"].explode()
@@ -80,11 +79,10 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     partners = ledger.record("locality", locality(updates, wording, seed, given_partners))
     rejects = ledger.close(updates)
 
-    # The audit comes here so that the other threads can finish meanwhile.
     prompts = prompts.hstack(partners.drop("id"))
     updates = with_detail(updates, prompts)
     audited = updates.with_columns(prompts["locality_ground_truth"])
-    findings = audit(audited, comparisons, documents, tables.results)
+    findings = aside.submit(audit, *deepcopy((audited, comparisons, documents, tables.results)))
     if corrected:
         judged = verdicts(updates, comparisons, corrected.result())
         staging.store("verdicts", judged)
@@ -152,9 +150,12 @@ def build_release(
         )
         if not out:
             folder /= Path(snapshot).resolve().name + recipe.folder_suffix
-        with replacing_build(folder) as draft, Staging(draft / "staging") as staging:
-            with ThreadPoolExecutor(1) as aside:
-                contents = run_stages(recipe, staging, aside)
+        with (
+            replacing_build(folder) as draft,
+            Staging(draft / "staging") as staging,
+            ThreadPoolExecutor(2) as aside,
+        ):
+            contents = run_stages(recipe, staging, aside)
             staging.finish()
             return Build(folder, write_bundle(draft, contents, recipe.manifest_entries, loaded))
     except pl.exceptions.ComputeError as error:

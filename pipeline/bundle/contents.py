@@ -1,6 +1,7 @@
 """What the stages leave, for the files of a build folder to be written from."""
 
 import datetime
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ class Contents:
     comparisons: pl.DataFrame  # the labelled ones
     updates: pl.DataFrame
     prompts: pl.DataFrame
-    findings: dict[str, Any]  # of the audit
+    findings: Future[dict[str, Any]]  # of the audit, which may still be running
     documents: pl.DataFrame
     rejects: pl.DataFrame
     counts: Counts

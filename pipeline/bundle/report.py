@@ -29,9 +29,9 @@ def report_tables(contents: Contents) -> list[bytes]:
     """The page's tables of short text, which need no manifest."""
     by_column = pl.exclude([probe.question for probe in PROBES]).implode()
     return [
-        _element("audit", msgspec.json.encode(contents.findings)),
         _element("updates", _json(contents.updates.select(by_column))),
         _element("sources", _json(_sources(contents).select(by_column))),
+        _element("audit", msgspec.json.encode(contents.findings.result())),
     ]
 
 
