@@ -103,6 +103,14 @@ def test_each_direction_keeps_its_own_best_endpoint(build_rows):
     assert sorted(part(build, "updates")["endpoint"]) == ["OS", "PFS"]
 
 
+def test_an_unknown_endpoint_type_ranks_last_and_is_named(build_rows):
+    build = build_rows(
+        row(endpoint_type="Primary."), row(endpoint="PFS", endpoint_type="Secondary")
+    )
+    assert part(build, "updates")["endpoint"].to_list() == ["PFS"]
+    assert "rank last: 'Primary.'" in build.manifest["notes"][0]
+
+
 @pytest.mark.parametrize("rules", ["paper", "corrected"])
 def test_endpoints_rank_in_the_published_order(build_rows, rules):
     order = ["OS", "PFS", "DFS", "EFS", "RFS", "FFS", "TTP", "rPFS", "DOR"]

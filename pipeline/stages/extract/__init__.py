@@ -45,4 +45,9 @@ def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleS
     rows = rows.with_columns(
         part=place - start + 1, comparison=pl.col("source_row").min().over("comparison")
     )
+    if unranked := sorted(set(rows["endpoint_type"].drop_nulls()) - set(rules.endpoint_types)):
+        notes.append(
+            f"Unknown endpoint types rank last: {', '.join(map(repr, unranked[:10]))}. "
+            "Respell them, or list them under `endpoint_types` in a rule file."
+        )
     return sieve.result(rows, *unlisted, *notes)
