@@ -10,9 +10,10 @@ from typing import IO, Any
 
 import polars as pl
 
-from .database import interruptibly, new_cursor, quoted
+from .database import new_cursor
 from .errors import MedkitError
 from .header import MAX_TITLE_LINES, Columns, Header
+from .queries import interruptibly, quoted
 
 SEPARATORS = ",;\t|"
 MAX_HEADER_CHARACTERS = 20_000

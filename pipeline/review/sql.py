@@ -6,11 +6,11 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from ..base.database import SETTINGS, interruptibly, quoted
 from ..base.errors import MedkitError
+from ..base.queries import SETTINGS, interruptibly, quoted
 from ..release.read import build_folder, read_release
 from ..schema import PUBLISHED_PROBES
-from ..staging.store import DATABASE
+from ..staging import DATABASE
 
 
 def query_release(release: str | Path, query: str) -> pl.DataFrame:

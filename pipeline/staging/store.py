@@ -10,10 +10,11 @@ from uuid import uuid4
 import duckdb
 import polars as pl
 
-from ..base.database import new_cursor, quoted
+from ..base.database import new_cursor
+from ..base.queries import quoted
 from ..probes import PROBES
+from . import DATABASE
 
-DATABASE = "staging.duckdb"
 _MANY_BYTES = 2**20
 _LONG = {probe.question for probe in PROBES}
 # A log would only write each table twice. The old version lets old clients open the file too.

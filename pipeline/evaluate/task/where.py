@@ -6,8 +6,8 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from ...base.database import interruptibly
 from ...base.errors import MedkitError
+from ...base.queries import interruptibly
 from ...release.read import Release
 from ...schema import VERDICT_COLUMNS
 from . import DATE_COLUMNS
