@@ -14,12 +14,14 @@ from medkit_build.base.tables import RECORD, read_table
 
 NAMES = ("a", "b", "c")
 CELLS = st.text("x,;\t\"'\\#\né ", max_size=5).map("<{}>".format)
+SEPARATORS = st.sampled_from(",;\t|")
+QUOTING = st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 RECORDS = st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1, max_size=4)
 
 
-def written(records, **dialect):
+def written(records, names=NAMES, **dialect):
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n", **dialect).writerows([NAMES, *records])
+    csv.writer(text, lineterminator="\n", **dialect).writerows([names, *records])
     return text.getvalue()
 
 
@@ -34,9 +36,17 @@ def read(tmp_path_factory):
     return read
 
 
-@given(RECORDS, st.sampled_from(",;\t|"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+@given(RECORDS, SEPARATORS, QUOTING)
 def test_any_cells_come_back(read, records, separator, quoting):
     assert read(written(records, delimiter=separator, quoting=quoting)) == records
+
+
+@given(st.lists(CELLS, max_size=3), st.lists(CELLS, max_size=3), SEPARATORS, QUOTING)
+def test_the_names_of_other_columns_hide_no_separator(read, before, after, separator, quoting):
+    cells = (" x, y", "y; z", "z")
+    header, record = [*before, *NAMES, *after], [*before, *cells, *after]
+    table = written([record], header, delimiter=separator, quoting=quoting)
+    assert read(f"Results, by study; 2026\n\n{table}") == [cells]
 
 
 @given(RECORDS, st.integers(1, 3))

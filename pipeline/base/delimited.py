@@ -41,7 +41,8 @@ def read_delimited(
 ) -> tuple[Header, pl.DataFrame]:
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
         opening = [file.readline(MAX_HEADER_CHARACTERS) for _ in range(MAX_TITLE_LINES)]
-    # Only the right line and separator give the required columns, so nothing is guessed.
+    # Only the right line and separator give the required columns, so nothing is guessed. The
+    # sniffers of Python and DuckDB do guess, and err where a name holds a comma or a line break.
     tries = list(product(range(len(opening)), SEPARATORS))
     header = columns.locate(path, (_record(opening[line:], sign) for line, sign in tries))
     start, separator = tries[header.row]
