@@ -170,8 +170,9 @@ def test_the_detail_of_an_update(updates, case, column, value):
 def test_a_pooled_arm_keeps_its_members_and_rows(updates):
     members = pl.coalesce("regimen_members", "comparator_members")
     pooled = updates.filter(study="merge_pooled_arms")
-    assert pooled.select("pooled", pl.col("source_rows").list.len(), members).rows() == [
-        (True, 3, ["Betanib", "Gammacin"])
+    records = [n for n, result in enumerate(RESULTS, 1) if result["study"] == "merge_pooled_arms"]
+    assert pooled.select("pooled", "source_rows", members).rows() == [
+        (True, records, ["Betanib", "Gammacin"])
     ]
 
 

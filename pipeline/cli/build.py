@@ -83,9 +83,19 @@ def build(
                 f"Options before `{command}` are for a build. Put its own after it."
             )
         return
-    del context.params["version"]
-    context.params.update(out=out, templates=templates)  # An empty text would mean the default.
-    built = api.build_release(**context.params)
+    built = api.build_release(
+        snapshot,
+        out=out,
+        rules=rules,
+        seed=seed,
+        templates=templates,
+        wording=wording,
+        match=match,
+        offline=offline,
+        allow_missing=allow_missing,
+        refresh_evidence=refresh_evidence,
+        dataset_url=dataset_url,
+    )
     show("\n".join(text.build_lines(built.manifest, built.folder)))
     matched = built.manifest["match"]
     _finish(matched is None or matched["identical"])

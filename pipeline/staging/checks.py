@@ -27,6 +27,7 @@ CHECKS = {
     "probes": {
         **_UNIQUE,
         "no empty prompt": pl.any_horizontal(_blank(probe.question) for probe in OWN_PROBES),
+        # It is spelt out here, so that a fault in `inverse` cannot pass its own check.
         "the relational answer is the inverse": pl.col(SWAPPED_LABEL).ne_missing(
             _answer.replace([SUPERIOR, INFERIOR], [INFERIOR, SUPERIOR])
         ),

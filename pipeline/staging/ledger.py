@@ -60,13 +60,12 @@ class Ledger:
         rejected = dict(rejects["stage"].value_counts().rows())
         read = self._read.len()
         heights = {stage: table.height for stage, table in self._tables.items()}
+        rows_in = [read, *heights.values()][:-1]  # Each stage takes what the last one gave.
         return {
             "records": {"read": read, "used": read - rejects.height, "rejected": rejects.height},
             "stages": [
                 {"stage": name, "in": taken, "out": given, "rejected": rejected.get(name, 0)}
-                for taken, (name, given) in zip(
-                    [read, *heights.values()], heights.items(), strict=False
-                )
+                for taken, (name, given) in zip(rows_in, heights.items(), strict=True)
             ],
             "notes": self._notes,
         }

@@ -14,7 +14,6 @@ AMBIGUOUS = "its erratum names a treatment that fits both arms"
 _PLACE = ("study", *ARMS, "condition", "biomarker", "context", "endpoint")
 _FIELDS = (*_PLACE, "scope", "answer", "basis")
 _ALIASES = {arm: f"{arm}_aliases" for arm in ARMS}
-_LOOSE_STUDY = pl.col("study").str.strip_chars().str.to_lowercase()
 # The rows, and a note on each of the user's errata that found nothing to correct.
 Corrected = tuple[pl.DataFrame, list[str]]
 
@@ -36,10 +35,14 @@ def with_errata_columns(results: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     return results.with_columns(case_counts=study.is_in(twins.implode()), **empty)
 
 
+def _loose(study: pl.Expr) -> pl.Expr:
+    return study.str.strip_chars().str.to_lowercase()
+
+
 def _is_named_by(errata: Sequence[Erratum]) -> pl.Expr:
     """Few studies have an erratum, so the others are set aside first."""
     studies = pl.Series([erratum.study for erratum in errata], dtype=pl.String)
-    return _LOOSE_STUDY.is_in(studies.str.strip_chars().str.to_lowercase().implode())
+    return _loose(pl.col("study")).is_in(_loose(pl.lit(studies)).implode())
 
 
 def _folded(column: str) -> pl.Expr:
@@ -49,8 +52,9 @@ def _folded(column: str) -> pl.Expr:
 
 def _beside(rows: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     """Each row with each of the entries whose `given_study` is its study."""
-    given = pl.col("given_study").str.strip_chars().str.to_lowercase()
-    joined = rows.join(entries, left_on=_LOOSE_STUDY, right_on=given)
+    joined = rows.join(
+        entries, left_on=_loose(pl.col("study")), right_on=_loose(pl.col("given_study"))
+    )
     return joined.filter(_folded("study") == _folded("given_study"))
 
 
