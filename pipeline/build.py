@@ -45,7 +45,9 @@ class Build:
 
 def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> Contents:
     rule_set, wording, seed = recipe.rule_set, recipe.wording, recipe.seed
-    own_documents = aside.submit(read_source, "documents", recipe.snapshot.files.get("documents"))
+    reading_documents = aside.submit(
+        read_source, "documents", recipe.snapshot.files.get("documents")
+    )
     tables = read_tables(recipe.snapshot.files)
     ledger = Ledger(staging, tables.results)
     read = with_reading(tables.results, rule_set.rules)
@@ -62,8 +64,8 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
     )
 
     cited = updates["cited"].explode()
-    documents = gather_documents(recipe.snapshot, own_documents.result(), cited, recipe.policy)
-    del own_documents
+    documents = gather_documents(recipe.snapshot, reading_documents.result(), cited, recipe.policy)
+    del reading_documents  # It holds a second copy of their text.
     staging.store("documents", documents.drop("doc"))
     updates = ledger.record("evidence", evidence(updates, comparisons, documents), EVIDENCE_COLUMNS)
 
