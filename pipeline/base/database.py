@@ -16,7 +16,6 @@ _OUR_SETTINGS: dict[str, Any] = {
     "threads": 1,
     "fsync_mode": "none",  # A build writes to a draft folder, like all its other files.
     "force_compression": "uncompressed",  # The staged Parquet files are the compact copy.
-    "allocator_bulk_deallocation_flush_threshold": "0B",  # It would keep a large table's memory.
 }
 # Starting one takes longer than reading most tables, so it starts while other modules load.
 _STARTING = ThreadPoolExecutor(1).submit(duckdb.connect, config=SETTINGS | _OUR_SETTINGS)

@@ -27,10 +27,10 @@ _RESULT = ("endpoint", "endpoint_type", "efficacy")
 
 def report_tables(contents: Contents) -> list[bytes]:
     """The page's tables of short text, which need no manifest."""
-    by_column = pl.exclude([probe.question for probe in PROBES]).implode()
+    updates = contents.updates.drop((probe.question for probe in PROBES), strict=False)
     return [
-        _element("updates", _json(contents.updates.select(by_column))),
-        _element("sources", _json(_sources(contents).select(by_column))),
+        _element("updates", _json_by_column(updates)),
+        _element("sources", _json_by_column(_sources(contents))),
         _element("audit", msgspec.json.encode(contents.findings.result())),
     ]
 
@@ -123,6 +123,15 @@ def _json(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     frame.write_json(buffer)
     return buffer.getvalue()
+
+
+def _json_by_column(frame: pl.DataFrame) -> bytes:
+    """[{"name": [cells], ...}]. Writing all columns at once takes six times their memory."""
+    columns = frame.select(pl.all().implode())
+    members = (
+        _json(column.to_frame()).removeprefix(b"[{").removesuffix(b"}]") for column in columns
+    )
+    return b"[{%b}]" % b",".join(members)
 
 
 def _element(name: str, json: bytes) -> bytes:

@@ -36,10 +36,11 @@ def assemble(updates: pl.DataFrame, prompts: pl.DataFrame, documents: pl.DataFra
         .join(documents.select("pmid", evidence="doc"), "pmid", maintain_order="left")
         .drop("pmid")
     )
-    # Joining copies the text, so a single paper's stays where it is.
+    # Only the text of several papers is made anew.
     several = pl.col("pmids").is_duplicated()
     joined = papers.filter(several).group_by("pmids").agg(pl.col("evidence").str.join("\n\n"))
-    evidence = pl.concat([papers.remove(several), joined])
+    # A join would copy the text of a table in two chunks.
+    evidence = pl.concat([papers.remove(several), joined], rechunk=True)
     return (
         _with_prompts(updates, prompts)
         .join(evidence, "pmids", "left", maintain_order="left")
