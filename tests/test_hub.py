@@ -79,6 +79,15 @@ def test_every_way_to_name_the_train_split(hub, sample, config):
     assert [path.read_bytes() for path in release_files("published", False)] == [hub["d/b.csv"]]
 
 
+@pytest.mark.parametrize("mark", ["false", "true"])
+def test_a_card_without_one_default_config_is_not_guessed_at(hub, sample, mark):
+    configs = [f"{{config_name: {name}, default: {mark}, data_files: {name}.csv}}" for name in "ab"]
+    hub["README.md"] = f"---\nconfigs: [{', '.join(configs)}]\n---\n".encode()
+    hub["a.csv"] = hub["b.csv"] = (sample.folder / "medkit.csv").read_bytes()
+    with pytest.raises(MedkitError, match=r"several configs.*in place of `published`"):
+        read_release("published")
+
+
 def test_the_rate_limit_is_outwaited(hub, server, sample, waits):
     hub["data/train-00000-of-00001.parquet"] = (sample.folder / "medkit.parquet").read_bytes()
     server.script = [Reply("slow down", 429, {"RateLimit": '"api";r=0;t=200'})]

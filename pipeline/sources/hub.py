@@ -56,7 +56,10 @@ def train_paths(repository: str, revision: str) -> list[str]:
         card = Path(scratch, "README.md")
         download(repository, revision, card.name, card)
         configs = msgspec.convert((metadata_load(card) or {}).get("configs") or [{}], list[Config])
-    config = max(configs, key=lambda config: (config.default, config.config_name == "default"))
+    defaults = [config for config in configs if config.default or config.config_name == "default"]
+    config, *others = defaults or configs
+    if others:
+        raise ValueError("its card has several configs, and no single one is the default")
     return [Path(config.data_dir, path).as_posix() for path in _for_training(config.data_files)]
 
 
