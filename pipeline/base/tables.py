@@ -73,7 +73,10 @@ def _read_workbook(path: Path, columns: Columns) -> pl.DataFrame:
 
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+            sheets = [
+                workbook.get_sheet_by_name(name, load_merged_cells=True)
+                for name in workbook.sheet_names
+            ]
     except CalamineError as error:
         raise MedkitError(f"{path} cannot be read as a table: {error}. Save it again.") from error
     fitting, misses = {}, []
