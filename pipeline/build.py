@@ -56,8 +56,7 @@ def run_stages(recipe: Recipe, staging: Staging, aside: ThreadPoolExecutor) -> C
         # Polars lets only one thread at a time use a frame, and a copy shares its memory.
         corrected = aside.submit(_corrected, recipe, *deepcopy((tables, read)))
 
-    listings = (tables.references, tables.cancer_stages, tables.stage_lookup)
-    studies = aside.submit(list_studies, *deepcopy(listings), rule_set.rules)
+    studies = aside.submit(list_studies, *deepcopy(tables.of_studies), rule_set.rules)
     comparisons = ledger.record("extract", extract(read, tables.outcome_lookup, rule_set))
     updates = ledger.record(
         "canonicalize", canonicalize(comparisons, studies.result(), rule_set.rules, seed)
@@ -112,7 +111,7 @@ def _corrected(recipe: Recipe, tables: Tables, read: pl.DataFrame) -> Result:
     if recipe.rule_set.extends:  # The built-in sets have one grammar, which a rule file may change.
         read = with_reading(tables.results, rules)
     comparisons = extract(read, tables.outcome_lookup, rule_set)
-    studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
+    studies = list_studies(*tables.of_studies, rules)
     return trace(comparisons, find_facts(comparisons.rows, studies, rules, lead=pl.col("first")))
 
 

@@ -48,6 +48,11 @@ def inverse(answer: pl.Expr) -> pl.Expr:
     return answer.replace({SUPERIOR: INFERIOR, INFERIOR: SUPERIOR})
 
 
+def plain_spaces(text: pl.Expr) -> pl.Expr:
+    """Text that was copied from a web page has no-break spaces and thin ones."""
+    return text.str.replace_all(r"[\p{Zs}--\x20]", " ")
+
+
 def join_pmids(pmids: pl.Expr) -> pl.Expr:
     return pmids.cast(pl.List(pl.String)).list.join(";")
 

@@ -103,7 +103,7 @@ def staged_updates(tables, rule_set):
     """The updates after the first two stages, several times sooner than a whole build."""
     rules = rule_set.rules
     rows = extract(with_reading(tables.results, rules), tables.outcome_lookup, rule_set).rows
-    studies = list_studies(tables.references, tables.cancer_stages, tables.stage_lookup, rules)
+    studies = list_studies(*tables.of_studies, rules)
     return canonicalize(rows, studies, rules, 42).rows
 
 

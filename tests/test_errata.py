@@ -37,6 +37,11 @@ CASES = {
         {**AS_SHOWN, "scope": "comparison", "drop": True},
         {},
     ),
+    "an erratum with no-break spaces": (
+        [row(regimen="Alphamab\u00a0monotherapy")],
+        {"regimen": "Alphamab\u00a0monotherapy", "context": "Adjuvant\u00a0therapy", "drop": True},
+        {},
+    ),
     "a dropped endpoint leaves the next": (
         FILED_OFTEN,
         {**AS_SHOWN, "scope": "endpoint", "endpoint": "OS", "drop": True},

@@ -10,11 +10,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 import xlsxwriter
-from support import SAMPLE, make_snapshot, part, read_rows, row, write_rows
+from support import SAMPLE, make_snapshot, part, read_rows, row, staged_updates, write_rows
 
 from medkit_build import MedkitError, build_release, read_release
 from medkit_build.base import tables
 from medkit_build.release.read import read_bare_table
+from medkit_build.rules.model import load_rules
 from medkit_build.sources.hemonc import find_files, own_documents, read_source, read_tables
 
 
@@ -316,10 +317,50 @@ def test_a_release_with_a_bad_label_is_refused(sample, tmp_path):
         read_release(path)
 
 
-@pytest.mark.parametrize("names", [("s1", "Melanoma."), ("S1", "Mélanoma"), ("Ś1", "Melanoma")])
-def test_a_retyped_name_is_reported(tmp_path, caplog, names):
-    tables_in(make_snapshot(tmp_path, [row()], stages=[(*names, "Early")]))
-    assert "indications.csv: {!r}, {!r} is not joined".format(*names) in caplog.text
+def dates_and_conditions(folder, rules):
+    updates = staged_updates(tables_in(folder), load_rules(rules))
+    return updates.select(pl.col("date").cast(pl.String), "condition").sort("date").rows()
+
+
+@pytest.mark.parametrize(
+    "names", [("s 1", "Melanoma."), ("S-1", "Mélanoma"), ("Ś\u00a01", "Melanoma")]
+)
+def test_a_retyped_name_is_reported_and_corrected_joins_it(tmp_path, caplog, names):
+    references = [(*names, 1, "2001-01-15"), ("S 1", "Melanoma", 2, "2002-01-15")]
+    make_snapshot(tmp_path, [row(study="S 1")], references, stages=[(*names, "Early")])
+    assert dates_and_conditions(tmp_path, "paper") == [("2002-01-15", "Melanoma")]
+    assert dates_and_conditions(tmp_path, "corrected") == [("2001-01-15", "Melanoma (Early)")]
+    for table in ("refs", "indications"):
+        assert "{}.csv: {!r}, {!r} differs from".format(table, *names) in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("studies", "other"), [(["PROTECT", "ProtecT"], "Protect"), (["ONE", "TWO-"], "TWO+")]
+)
+def test_a_name_that_may_be_another_study_is_not_joined(tmp_path, studies, other):
+    references = [
+        (name, "Melanoma", n, f"200{n}-01-15") for n, name in enumerate([other, *studies], 1)
+    ]
+    make_snapshot(tmp_path, [row(study=study) for study in studies], references)
+    dates = [date for date, _ in dates_and_conditions(tmp_path, "corrected")]
+    assert dates == ["2002-01-15", "2003-01-15"]
+
+
+@pytest.mark.parametrize(
+    "column", ["study", "condition", "context", "regimen", "r_modifier", "endpoint", "biomarker"]
+)
+def test_corrected_reads_a_no_break_space_as_a_space(tmp_path, column):
+    plain = row(study="S 1", condition="Skin cancer", regimen="Alphamab monotherapy")
+    plain |= {"endpoint": "OS rate", "biomarker": "BRAF V600E", "r_modifier": "high dose"}
+    pasted = plain | {column: plain[column].replace(" ", "\u00a0")}
+    references = [("S 1", "Skin cancer", 1, "2001-01-15")]
+    one, other = (
+        staged_updates(
+            tables_in(make_snapshot(tmp_path, [result], references)), load_rules("corrected")
+        )
+        for result in (plain, pasted)
+    )
+    assert one.height == 1 and one.equals(other)
 
 
 def test_dataverses_tab_files_have_escapes(tmp_path):

@@ -58,7 +58,12 @@ class Tables:
     cancer_stages: pl.DataFrame  # study, disease, cancer_stage
     outcome_lookup: pl.DataFrame  # efficacy_raw, efficacy_std
     stage_lookup: pl.DataFrame  # stage_raw, stage_std
+    near_misses: pl.DataFrame  # study, disease, and the results' study_right, disease_right
     last_added: datetime.date | None  # when HemOnc last added a result or a reference
+
+    @property
+    def of_studies(self) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+        return self.references, self.cancer_stages, self.stage_lookup, self.near_misses
 
 
 def find_files(folder: Path) -> dict[str, Path]:
@@ -119,40 +124,44 @@ def read_tables(paths: Mapping[str, Path]) -> Tables:
     results = _results(paths["results"])
     references = read_source("references", paths["references"])
     stages = _cancer_stages(paths["indications"])
-    tables = Tables(
+    return Tables(
         results=results.drop(_ADDED),
         references=_references(paths["references"], references, results),
         cancer_stages=stages,
         outcome_lookup=_lookup("outcome_lookup", paths, results["efficacy"]),
         stage_lookup=_lookup("stage_lookup", paths, stages["cancer_stage"]),
         last_added=_last_added(paths["results"], results, references),
+        near_misses=_near_misses(
+            {paths["references"]: references, paths["indications"]: stages}, results
+        ),
     )
-    _warn_of_near_misses({paths["references"]: references, paths["indications"]: stages}, results)
-    return tables
 
 
-def _warn_of_near_misses(tables: Mapping[Path, pl.DataFrame], results: pl.DataFrame) -> None:
-    """Tables join on exact names, as the published rules do, so a retyped name would be lost."""
+def _near_misses(tables: Mapping[Path, pl.DataFrame], results: pl.DataFrame) -> pl.DataFrame:
+    """Each study and disease that the results spell otherwise, with theirs. It warns of them."""
     names = ["study", "disease"]
     unaccented = _normalized(pl.col("loose"), "NFKD").str.replace_all(r"\p{Mark}", "")
-    loosely = unaccented.str.to_lowercase().str.replace_all(r"[^\pL\pN]+", " ")
+    # A plus sign tells HER2+ from HER2-.
+    loosely = unaccented.str.to_lowercase().str.replace_all(r"[^\pL\pN+]+", " ")
 
     def with_loose(frame: pl.DataFrame) -> pl.DataFrame:
         distinct = frame.select(names).drop_nulls().unique()
         return distinct.with_columns(loose=pl.format("{} {} ", *names)).with_columns(loosely)
 
-    theirs = with_loose(results)
+    theirs, found = with_loose(results), []
     for path, table in tables.items():
         near = with_loose(table.join(theirs, names, "anti")).join(theirs, "loose").drop("loose")
+        found.append(near)
         if near.height:
             log.warning(
-                "%s: %r, %r is not joined to the results' %r, %r as it stands, since their case, "
-                "accents, spaces or punctuation differ (%d such names). Spell them alike if they "
-                "are the same. The corrected rules pass over the punctuation of a reference's study.",
+                "%s: %r, %r differs from the results' %r, %r in case, accents, spaces or "
+                "punctuation (%d such names). The paper rules keep them apart, and the corrected "
+                "rules join them where just one fits. Spell them alike if they are the same.",
                 path,
                 *min(near.rows()),
                 near.height,
             )
+    return pl.concat(found).unique()
 
 
 def own_documents(path: Path | None, frame: pl.DataFrame, cited: pl.Series) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..facts import join_pmids
+from ..facts import join_pmids, plain_spaces
 from ..rules.model import Rules
 from ..rules.phrases import is_one_of
 
@@ -10,9 +10,16 @@ STUDY = ("study", "disease")
 
 
 def list_studies(
-    references: pl.DataFrame, cancer_stages: pl.DataFrame, lookup: pl.DataFrame, rules: Rules
+    references: pl.DataFrame,
+    cancer_stages: pl.DataFrame,
+    lookup: pl.DataFrame,
+    near_misses: pl.DataFrame,
+    rules: Rules,
 ) -> pl.DataFrame:
     """A row for each study and disease that has a dated paper: its `papers` and `cancer_stages`."""
+    if rules.switches.merge_spellings:
+        references = _spelt_as_results(references, near_misses)
+        cancer_stages = _spelt_as_results(cancer_stages, near_misses)
     return (
         references.with_columns(latest_paper_date=pl.col("date").max().over(STUDY))
         .drop_nulls()
@@ -25,18 +32,15 @@ def list_studies(
     )
 
 
-def respell_studies(studies: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Take the results' name for a study, where only punctuation differs and just one fits."""
-    letters = pl.col("study").str.replace_all(r"[^\pL\pN]+", " ").str.strip_chars().alias("letters")
-    ours = rows.select(pl.col("study").unique())
-    theirs = studies.select(pl.col("study").unique())
-    fits = (
-        ours.join(theirs, "study", "anti")
-        .with_columns(letters)
-        .join(theirs.join(ours, "study", "anti").with_columns(letters), "letters")
-        .filter(pl.col("letters").is_unique())
+def _spelt_as_results(table: pl.DataFrame, near_misses: pl.DataFrame) -> pl.DataFrame:
+    """Take the results' spelling, unless two names on either side would fit."""
+    fits = near_misses.join(table, STUDY, "semi").filter(
+        pl.struct(STUDY).is_unique(), pl.struct(pl.exclude(STUDY)).is_unique()
     )
-    return studies.with_columns(pl.col("study").replace(fits["study_right"], fits["study"]))
+    return table.join(fits, STUDY, "left").select(
+        *(plain_spaces(pl.coalesce(f"{name}_right", name)).alias(name) for name in STUDY),
+        *table.drop(STUDY).columns,
+    )
 
 
 def of_updates(studies: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from ...schema import UPDATES
 from ..extract.errata import apply_errata_to_updates
 from ..extract.sides import key
 from ..result import Result, Sieve
-from ..studies import STUDY, of_updates, respell_studies
+from ..studies import STUDY, of_updates
 from .biomarkers import with_population
 from .endpoints import choose_endpoints
 from .filing import file_once
@@ -38,8 +38,6 @@ def find_facts(
 ) -> Result:
     """A row for each fact, with its id. `lead` is the treatment that becomes its regimen."""
     sieve = Sieve()
-    if rules.switches.merge_spellings:
-        studies = respell_studies(studies, comparisons)
     dated = studies.select(key(*STUDY)).to_series()
     rows = sieve.drop(
         with_pair(comparisons),

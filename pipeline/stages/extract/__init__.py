@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...facts import ARMS, LABELS
+from ...facts import ARMS, LABELS, plain_spaces
 from ...rules.model import RuleSet
 from ..result import Result, Sieve
 from .arms import with_arms
@@ -18,11 +18,15 @@ NEEDED = {
     "efficacy": "outcome text",
     "context": "context",
 }
+_MODIFIERS = [f"{arm}_modifier" for arm in ARMS]
+_NAMES = ("study", "disease", "context", "biomarker", "endpoint", *ARMS, *_MODIFIERS)
 
 
 def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleSet) -> Result:
     """`results` has the columns of `with_reading`, which two rule sets can share."""
     rules, sieve = rule_set.rules, Sieve()
+    if rules.switches.merge_spellings:
+        results = results.with_columns(plain_spaces(pl.col(_NAMES)))
     rows = with_errata_columns(results, rules)
     rows = sieve.drop(rows, {f"no {name}": pl.col(c).is_null() for c, name in NEEDED.items()})
     rows = with_label(rows, outcome_lookup, rules)

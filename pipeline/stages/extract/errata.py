@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import polars as pl
 
-from ...facts import ARMS, NO_DIFFERENCE, UNDETERMINED, inverse, with_pair
+from ...facts import ARMS, NO_DIFFERENCE, UNDETERMINED, inverse, plain_spaces, with_pair
 from ...rules.model import Erratum, Rules, RuleSet
 from ..result import Sieve
 from .sides import key, shares
@@ -35,8 +35,8 @@ def with_errata_columns(results: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     return results.with_columns(case_counts=study.is_in(twins.implode()), **empty)
 
 
-def _loose(study: pl.Expr) -> pl.Expr:
-    return study.str.strip_chars().str.to_lowercase()
+def _loose(text: pl.Expr) -> pl.Expr:
+    return plain_spaces(text).str.strip_chars().str.to_lowercase()
 
 
 def _is_named_by(errata: Sequence[Erratum]) -> pl.Expr:
@@ -46,7 +46,7 @@ def _is_named_by(errata: Sequence[Erratum]) -> pl.Expr:
 
 
 def _folded(column: str) -> pl.Expr:
-    text = pl.col(column).str.strip_chars()
+    text = plain_spaces(pl.col(column)).str.strip_chars()
     return pl.when("case_counts").then(text).otherwise(text.str.to_lowercase())
 
 
@@ -176,8 +176,8 @@ def _first_fits(
     )
 
     def fits(field: str, *columns: str) -> pl.Expr:
-        given = pl.col(f"given_{field}").str.to_lowercase()
-        same = pl.any_horizontal(pl.col(column).str.to_lowercase() == given for column in columns)
+        given = _loose(pl.col(f"given_{field}"))
+        same = pl.any_horizontal(_loose(pl.col(column)) == given for column in columns)
         return given.is_null() | same
 
     forward, mirrored = pl.col("forward"), pl.col("mirrored")
@@ -214,7 +214,8 @@ def _names(first: str, second: str) -> pl.Expr:
     """Whether the erratum's regimen names the row's arm `first`, and its comparator `second`."""
 
     def names(field: str, arm: str) -> pl.Expr:
-        given, aliases = _folded(f"given_{field}"), pl.col(f"{arm}_aliases")
+        given = _folded(f"given_{field}")
+        aliases = pl.col(f"{arm}_aliases").list.eval(plain_spaces(pl.element()))
         lowered = aliases.list.eval(pl.element().str.to_lowercase())
         folded = pl.when("case_counts").then(aliases).otherwise(lowered)
         return given.is_null() | folded.list.contains(given)
