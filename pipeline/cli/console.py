@@ -57,7 +57,7 @@ def _tune_for_a_short_run() -> None:
     """Process-wide settings, so the Python API leaves them alone."""
     # Polars reads this on import. Returning freed memory sooner lowers the peak by a tenth.
     os.environ.setdefault(
-        "_RJEM_MALLOC_CONF", "narenas:1,dirty_decay_ms:20,muzzy_decay_ms:0,tcache_max:4096"
+        "_RJEM_MALLOC_CONF", "narenas:1,dirty_decay_ms:60,muzzy_decay_ms:0,tcache_max:1024"
     )
     # Scanning the imported modules for cycles, while loading and at exit, costs 0.2 s.
     gc.set_threshold(100_000)
