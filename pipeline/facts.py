@@ -37,6 +37,7 @@ GROUND_TRUTH = pl.format(
 )
 FACT_COLUMNS = ("regimen", "comparator", "condition", "context", "endpoint", "answer")
 ARMS = ("regimen", "comparator")
+ARMS_AND_MODIFIERS = ("regimen", "regimen_modifier", "comparator", "comparator_modifier")
 # How HemOnc says that an arm, or each member of a list, has no dose or schedule to name.
 NO_MODIFIER = r"(?i)^((none|not applicable)\|?)+$"
 PAIR = ("first", "second")

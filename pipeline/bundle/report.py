@@ -11,7 +11,7 @@ from isal import isal_zlib
 from markupsafe import Markup
 
 from ..base.manifest import Manifest
-from ..facts import ARMS, PAIR, PMID_LIST, with_pair
+from ..facts import ARMS_AND_MODIFIERS, PAIR, PMID_LIST, with_pair
 from ..probes import PROBES
 from ..prompts.templating import Templates
 from ..prompts.wording import shared_opening
@@ -21,7 +21,6 @@ from .contents import Contents
 CHUNK_ROWS = 256
 _DATA = Markup("<!-- data -->")
 _SETTING = ("disease", "context", "biomarker")
-_ARM_COLUMNS = [column for arm in ARMS for column in (arm, f"{arm}_modifier")]
 _RESULT = ("endpoint", "endpoint_type", "efficacy")
 
 
@@ -84,7 +83,7 @@ def _sources(contents: Contents) -> pl.DataFrame:
     readings = contents.comparisons.lazy().select("source_row", "answer", "rule").unique()
     return (
         contents.results.lazy()
-        .select("source_row", "study", *_SETTING, *_ARM_COLUMNS, *_RESULT)
+        .select("source_row", "study", *_SETTING, *ARMS_AND_MODIFIERS, *_RESULT)
         .join(readings.unique("source_row", keep="none"), "source_row", "left")
         .join(contents.rejects.lazy().select("source_row", "reason"), "source_row", "left")
         .join(_outranked(contents), "source_row", "left")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...facts import ARMS, LABELS, plain_spaces
+from ...facts import ARMS, ARMS_AND_MODIFIERS, LABELS, plain_spaces
 from ...rules.model import RuleSet
 from ..result import Result, Sieve
 from .arms import with_arms
@@ -18,8 +18,7 @@ NEEDED = {
     "efficacy": "outcome text",
     "context": "context",
 }
-_MODIFIERS = [f"{arm}_modifier" for arm in ARMS]
-_NAMES = ("study", "disease", "context", "biomarker", "endpoint", *ARMS, *_MODIFIERS)
+_NAMES = ("study", "disease", "context", "biomarker", "endpoint", *ARMS_AND_MODIFIERS)
 
 
 def extract(results: pl.DataFrame, outcome_lookup: pl.DataFrame, rule_set: RuleSet) -> Result:

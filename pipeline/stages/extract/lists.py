@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...facts import ARMS
+from ...facts import ARMS, ARMS_AND_MODIFIERS
 from ..result import Sieve
 
 # Real lists have about ten names at most, and each pair of names becomes a row.
@@ -15,9 +15,7 @@ def is_list(arm: str) -> pl.Expr:
 
 def member_pairs(rows: pl.DataFrame, sieve: Sieve) -> pl.DataFrame:
     """One row for each member of the regimen against each member of the comparator."""
-    has_list = pl.any_horizontal(
-        is_list(column) for arm in ARMS for column in (arm, f"{arm}_modifier")
-    )
+    has_list = pl.any_horizontal(is_list(column) for column in ARMS_AND_MODIFIERS)
     lists, treatments = (
         rows.filter(has_list),
         rows.select("study", name="regimen", known=True).unique(),
